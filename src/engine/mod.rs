@@ -1,0 +1,152 @@
+//! Each engine's own rules: legal layouts, what prunes, block sizes, billing and SQL spelling.
+//! No other module branches on the engine.
+
+use crate::model::{
+    Column, Dialect, EngineName, Key, KeyExpr, Layout, Name, Order, Table, TableName, Test, Type, Value,
+};
+
+pub trait Engine: Sync + Send {
+    fn name(&self) -> EngineName;
+    /// As the vendor writes it, for reports.
+    fn title(&self) -> &'static str;
+    fn dialect(&self) -> Dialect;
+
+    /// What a search may propose for this table.
+    fn key_rules(&self, table: &Table) -> KeyRules;
+    /// The partition keys worth trying on a column whose values lie in `range`.
+    fn partition_keys(&self, column: &Column, range: (&Value, &Value)) -> Vec<KeyExpr>;
+    /// Whether the engine takes this layout, and it keeps the table's meaning; else the rule that it breaks.
+    fn check(&self, table: &Table, layout: &Layout) -> Result<(), String>;
+    /// What a user should know before moving to a legal layout.
+    fn cautions(&self, table: &Table, layout: &Layout) -> Vec<String>;
+    /// Whether CSV loads into a table with this key would fail.
+    fn breaks_csv_loads(&self, _key: &Key) -> bool {
+        false
+    }
+
+    fn storage(&self, table: &Table) -> Storage;
+    /// Whether the engine uses `test` to skip data at `level`, given the functions around its column.
+    fn prunes(&self, test: &Test, kind: Type, level: Level) -> bool;
+    /// Rows in a block of a table with this many rows and logical bytes.
+    fn block_rows(&self, table: &Table, rows: f64, logical_bytes: f64) -> BlockRows;
+    fn tariff(&self) -> Tariff;
+
+    fn quote(&self, name: &str) -> String;
+    fn quote_table(&self, name: &TableName) -> String;
+    fn literal(&self, value: &Value, kind: Type) -> String;
+    fn spell(&self, table: &Table, expr: &KeyExpr) -> String;
+    /// A key as it stands in the partition clause, where some engines have their own forms.
+    fn spell_partition(&self, table: &Table, expr: &KeyExpr) -> String {
+        self.spell(table, expr)
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct KeyRules {
+    pub max_partition_keys: usize,
+    pub max_cluster_keys: usize,
+    pub max_partitions: u64,
+    pub buckets: Buckets,
+    /// The orders worth proposing, the vendor's favourite first.
+    pub orders: Vec<Order>,
+    /// The vendor's advice, in logical bytes: smaller partitions and tables are not worth laying out.
+    pub min_partition_bytes: f64,
+    pub min_table_bytes: f64,
+    /// Why this table's keys must stay as they are, such as a sort key that is the rows' identity.
+    pub frozen: Option<String>,
+    /// An UPDATE of a key column fails.
+    pub keys_are_immutable: bool,
+}
+
+/// How a cluster key that is coarser than a column can be had.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Buckets {
+    /// Any expression can be a key.
+    Expression,
+    /// Only the transforms that `partition_keys` gives.
+    Transforms,
+    /// As a new column, which every writer has to fill.
+    Stored,
+    /// Not at all, or to no purpose.
+    None,
+}
+
+#[derive(Debug, Clone)]
+pub struct Storage {
+    pub statistics: Statistics,
+    /// Text sorts by this many leading bytes only.
+    pub sort_prefix: Option<usize>,
+    /// Min and max keep this many leading bytes of a text.
+    pub statistics_prefix: Option<usize>,
+    /// An IN list longer than this skips nothing.
+    pub max_in_list: usize,
+    /// An IN list is tested as one range, from its least value to its greatest.
+    pub in_list_is_range: bool,
+    /// `a = 1 OR b = 2` can skip a block.
+    pub or_across_columns: bool,
+    /// Cluster keys order rows only inside each file, whose row groups are the blocks; this is its size in blocks.
+    pub sorted_run_blocks: Option<usize>,
+    /// A filter on a joined table skips blocks of this one at run time, once it has this many logical bytes.
+    pub join_pruning_from_bytes: Option<f64>,
+    /// A bare LIMIT stops the scan early.
+    pub limit_stops_scan: bool,
+}
+
+/// What can prove that a block holds no matching row. Partition values always can.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Statistics {
+    /// The min and max of cluster keys. A stored bucket prunes only for queries that name it.
+    Keys,
+    /// The min and max of every column but these.
+    Columns { except: Vec<Name> },
+    /// The first key of each block, the min and max of partition sources, and `Layout::indexed`.
+    SparseIndex,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Level<'a> {
+    /// Whole partitions of this key.
+    Partition(&'a KeyExpr),
+    /// Blocks, by the min and max of the tested column.
+    Block,
+    /// Blocks, by a sparse index on this key.
+    Index(&'a KeyExpr),
+}
+
+/// Where a vendor does not publish its block size, the ends bound what has been measured.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct BlockRows {
+    pub likely: f64,
+    pub finest: f64,
+    pub coarsest: f64,
+}
+
+/// Prices in the config's currency, with its overrides applied. Bytes are logical, before compression.
+#[derive(Debug, Clone)]
+pub struct Tariff {
+    /// When the default prices were read, as `2026-10`.
+    pub dated: &'static str,
+    /// How a job is billed when the log does not say.
+    pub usual_billing: crate::model::Billing,
+    /// Per TiB read, for jobs billed in cash.
+    pub per_tib: f64,
+    /// The least that a job pays for, per table.
+    pub minimum_bytes: f64,
+    /// Per hour of `Usage::work_ms`, for jobs on capacity.
+    pub per_work_hour: f64,
+    /// That unit's name: `slot-hours`, `credits`.
+    pub work_unit: &'static str,
+    /// When saved capacity becomes money.
+    pub capacity_note: &'static str,
+    /// Bytes that one unit of work reads in a second, where the log has no timings.
+    pub bytes_per_work_second: f64,
+    /// Bytes that the engine bills and reports, per logical byte.
+    pub compression: f64,
+    pub storage_per_gib_month: f64,
+    /// What a rewrite adds to storage, once: a lost long-term discount, or the old copy's retention.
+    pub rewrite_storage_per_gib: f64,
+    /// Building a new layout, once.
+    pub rebuild_per_gib: f64,
+    /// Keeping newly written data in key order.
+    pub upkeep_per_gib: f64,
+}

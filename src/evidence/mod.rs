@@ -1,0 +1,1 @@
+//! The engine, catalog and workload of one run.

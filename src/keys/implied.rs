@@ -1,0 +1,265 @@
+//! What a filter on a key's sources implies for the key. The simulator and `rewrite` both ask here, so a rewritten
+//! query carries every filter that a simulation counted on.
+//!
+//! `rating >= 4 AND rating < 5` implies `FLOOR(rating) = 4`. The answer may hold key values that no passing row has,
+//! and never lacks one that a passing row can have.
+
+use std::ops::Bound::{self, Excluded, Included, Unbounded};
+
+use super::evaluate::{OUT_OF_RANGE, apply, result_type};
+use crate::model::{Filter, KeyExpr, Name, Span, Step, Table, Type, Value, ValueSet, bound_value};
+
+/// The values that `expr` can take in rows that pass `filter`.
+pub fn implied(expr: &KeyExpr, filter: &Filter, table: &Table) -> ValueSet {
+    implied_by(expr, table, &|name| {
+        admitted(filter, name, table.column(name).map_or(Type::Other, |column| column.kind))
+    })
+}
+
+/// The values that one column can have in rows that pass `filter`.
+pub fn admitted(filter: &Filter, column: &str, kind: Type) -> ValueSet {
+    let everything = || ValueSet::all_of(kind);
+    match filter {
+        Filter::And(parts) => {
+            let sets = parts.iter().map(|part| admitted(part, column, kind)).filter(|set| *set != everything());
+            sets.reduce(|all, set| all.intersection(&set)).unwrap_or_else(everything)
+        }
+        Filter::Or(parts) => {
+            ValueSet::union_of(&parts.iter().map(|part| admitted(part, column, kind)).collect::<Vec<_>>())
+        }
+        Filter::Test(test) if test.column.eq_ignore_ascii_case(column) => {
+            test.values.as_ref().and_then(|values| values.typed(kind)).unwrap_or_else(everything)
+        }
+        Filter::Test(_) | Filter::Opaque(_) => everything(),
+    }
+}
+
+/// The values that `expr` can take when each column keeps to its `domain`, a typed set.
+pub fn implied_by(expr: &KeyExpr, table: &Table, domain: &dyn Fn(&Name) -> ValueSet) -> ValueSet {
+    match expr {
+        KeyExpr::Column(name) => domain(name),
+        KeyExpr::Constant(None) => ValueSet::only_null(),
+        KeyExpr::Constant(Some(value)) => ValueSet::of([value.clone()]),
+        KeyExpr::Apply(step, inner) => image(step, &implied_by(inner, table, domain), result_type(inner, table)),
+        KeyExpr::Case { arms, otherwise } => reachable_results(expr, arms, otherwise, table, domain),
+        KeyExpr::Unknown { .. } => ValueSet::everything(),
+    }
+}
+
+/// Walks the arms in order, keeping what each column can still be in rows that no earlier arm took.
+fn reachable_results(
+    case: &KeyExpr,
+    arms: &[(Filter, KeyExpr)],
+    otherwise: &KeyExpr,
+    table: &Table,
+    domain: &dyn Fn(&Name) -> ValueSet,
+) -> ValueSet {
+    let columns = case.sources();
+    let kind = |name: &Name| table.column(name).map_or(Type::Other, |column| column.kind);
+    let result = |expr: &KeyExpr, sets: &[ValueSet]| {
+        if sets.iter().any(ValueSet::is_empty) {
+            return ValueSet::default();
+        }
+        let narrowed =
+            |name: &Name| columns.iter().position(|&c| c == name).map_or_else(|| domain(name), |i| sets[i].clone());
+        implied_by(expr, table, &narrowed)
+    };
+    let mut left: Vec<ValueSet> = columns.iter().map(|&name| domain(name)).collect();
+    let mut results = Vec::new();
+    for (when, then) in arms {
+        let taken: Vec<_> =
+            columns.iter().zip(&left).map(|(name, set)| admitted(when, name, kind(name)).intersection(set)).collect();
+        results.push(result(then, &taken));
+        if !is_box(when, &kind) {
+            continue;
+        }
+        // A row that fails `a AND b` is known to fail `a` only where it is known to pass `b`.
+        let mut in_doubt = (0..columns.len()).filter(|&i| taken[i] != left[i]);
+        match (in_doubt.next(), in_doubt.next()) {
+            (None, _) => return ValueSet::union_of(&results),
+            (Some(i), None) => {
+                let rest = left[i].intersection(&taken[i].complement());
+                left[i] = rest.typed(kind(columns[i])).unwrap_or(rest);
+            }
+            (Some(_), Some(_)) => {}
+        }
+    }
+    results.push(result(otherwise, &left));
+    ValueSet::union_of(&results)
+}
+
+/// Whether `admitted`, column by column, describes the condition exactly.
+fn is_box(when: &Filter, kind: &impl Fn(&Name) -> Type) -> bool {
+    match when {
+        Filter::And(parts) => parts.iter().all(|part| is_box(part, kind)),
+        Filter::Or(parts) => {
+            let tests = when.tests();
+            !tests.is_empty()
+                && tests.iter().all(|test| test.column == tests[0].column)
+                && parts.iter().all(|part| is_box(part, kind))
+        }
+        Filter::Test(test) => test.values.as_ref().is_some_and(|values| values.typed(kind(&test.column)).is_some()),
+        Filter::Opaque(_) => false,
+    }
+}
+
+/// What `step` makes of a set of values of type `kind`.
+fn image(step: &Step, set: &ValueSet, kind: Type) -> ValueSet {
+    let mut result = match step {
+        Step::Coalesce(_) => ValueSet::from_spans(set.spans().to_vec()),
+        Step::Hash(_) => match set
+            .points()
+            .and_then(|points| points.into_iter().map(|v| apply(step, Some(v))).collect::<Option<Vec<_>>>())
+        {
+            Some(buckets) => ValueSet::of(buckets),
+            None => ValueSet::span(Unbounded, Unbounded),
+        },
+        Step::Letter(letters) => {
+            let positions = 0..letters.chars().count() as i64;
+            let inside = ValueSet::span(Included(Value::Int(0)), Excluded(Value::Int(positions.end)));
+            match set.intersection(&inside).spans() == set.spans() {
+                true => ValueSet::of(
+                    positions.map(Value::Int).filter(|n| set.contains(Some(n))).filter_map(|n| apply(step, Some(&n))),
+                ),
+                false => ValueSet::span(Unbounded, Unbounded),
+            }
+        }
+        Step::Ranges { start, end, .. } => {
+            let inside = ValueSet::span(Included(Value::Int(*start)), Included(Value::Int(end.saturating_sub(1))));
+            let within = set.intersection(&inside);
+            let spans = within.spans().iter().map(|span| ordered_image(step, span, kind));
+            let outside = (within.spans() != set.spans()).then_some((Included(OUT_OF_RANGE), Included(OUT_OF_RANGE)));
+            ValueSet::from_spans(spans.chain(outside).collect())
+        }
+        _ => ValueSet::from_spans(set.spans().iter().map(|span| ordered_image(step, span, kind)).collect()),
+    };
+    let specials = [set.null.then_some(None), set.nan.then_some(Some(Value::Float(f64::NAN)))];
+    for special in specials.into_iter().flatten() {
+        result = result
+            .union(&apply(step, special.as_ref()).map_or_else(ValueSet::only_null, |value| ValueSet::of([value])));
+    }
+    result
+}
+
+/// The image of one span under a step that keeps order, or reverses it.
+fn ordered_image(step: &Step, (low, high): &Span, kind: Type) -> Span {
+    if let Step::Bands(edges) = step {
+        let below_high = |edge: &Value| match high {
+            Included(value) => edge <= value,
+            Excluded(value) => edge < value,
+            Unbounded => true,
+        };
+        let first = bound_value(low).map_or(0, |value| edges.partition_point(|edge| edge <= value));
+        return (Included(Value::Int(first as i64)), Included(Value::Int(edges.partition_point(below_high) as i64)));
+    }
+    let is_arithmetic = matches!(step, Step::Add(_) | Step::Multiply(_) | Step::Divide(_));
+    let reverses = matches!(step, Step::Multiply(by) | Step::Divide(by) if *by < Value::Int(0));
+    let end = |bound: &Bound<Value>, outward: f64| {
+        let value = match (bound, bound_value(bound)?) {
+            // The nearest float inside an open end. A decimal can lie nearer than that, but not across a whole number.
+            (Excluded(_), value)
+                if kind == Type::Float || kind == Type::Decimal && matches!(step, Step::Floor | Step::Ceil) =>
+            {
+                let x = value.as_f64()?;
+                Value::Float(if outward < 0.0 { x.next_up() } else { x.next_down() })
+            }
+            (_, value) => value.clone(),
+        };
+        // The engine computes decimals and large integers exactly, where a float may round across a bucket's edge.
+        let may_round = value.as_f64().is_some_and(|x| x.abs() > 4e15) || is_arithmetic && kind == Type::Decimal;
+        match apply(step, Some(&value)).filter(|result| !result.is_nan())? {
+            Value::Float(x) if may_round && x.is_finite() => {
+                Some(Value::Float(x + x.abs() * 1e-14 * if reverses { -outward } else { outward }))
+            }
+            result => Some(result),
+        }
+    };
+    let (low, high) = (end(low, -1.0).map_or(Unbounded, Included), end(high, 1.0).map_or(Unbounded, Included));
+    if reverses { (high, low) } else { (low, high) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::keys::evaluate;
+    use crate::model::Column;
+
+    fn table() -> Table {
+        let columns =
+            [("x", Type::Float), ("n", Type::Int)].map(|(name, kind)| Column::new(name.into(), kind, String::new()));
+        Table { columns: columns.into(), ..Table::default() }
+    }
+
+    fn column(name: &str) -> KeyExpr {
+        KeyExpr::Column(name.into())
+    }
+
+    fn random_filter(rng: &mut fastrand::Rng, depth: u32) -> Filter {
+        if depth > 0 && rng.bool() {
+            let parts = (0..rng.usize(1..4)).map(|_| random_filter(rng, depth - 1)).collect();
+            return if rng.bool() { Filter::And(parts) } else { Filter::Or(parts) };
+        }
+        let mut bound = || {
+            let value = Value::Float(f64::from(rng.i32(-8..8)) / 2.0);
+            [Included(value.clone()), Excluded(value), Unbounded][rng.usize(0..3)].clone()
+        };
+        let set = ValueSet::span(bound(), bound());
+        Filter::within(["x", "n"][rng.usize(0..2)].into(), if rng.u8(0..4) == 0 { set.complement() } else { set })
+    }
+
+    fn random_key(rng: &mut fastrand::Rng, depth: u32) -> KeyExpr {
+        let number = |n: i64| KeyExpr::Constant(Some(Value::Int(n)));
+        let edges = || Step::Bands([-1.5, 0.0, 2.0].map(Value::Float).into());
+        match rng.u8(0..if depth == 0 { 8 } else { 12 }) {
+            0 => column("x").then(Step::Floor).then(Step::ToInt),
+            1 => column("x").then(Step::Divide(Value::Float(-0.1))).then(Step::Round),
+            2 => column("x").then(edges()).then(Step::Coalesce(Value::Int(4))),
+            3 => column("n").then(Step::Ranges { start: -2, end: 3, step: 2 }),
+            4 => column("n").then(Step::Hash(3)),
+            5 => {
+                column("n").then(Step::Divide(Value::Int(3))).then(Step::TowardZero).then(Step::AtLeast(Value::Int(0)))
+            }
+            6 => column("n").then(edges()).then(Step::Letter("dcba".into())),
+            7 => number(rng.i64(10..20)),
+            _ => KeyExpr::Case {
+                arms: (0..rng.usize(1..4)).map(|_| (random_filter(rng, 1), random_key(rng, depth - 1))).collect(),
+                otherwise: Box::new(random_key(rng, depth - 1)),
+            },
+        }
+    }
+
+    #[test]
+    fn a_passing_row_never_has_a_key_outside_the_implied_set() {
+        let mut rng = fastrand::Rng::with_seed(7);
+        let xs = (-17..17).map(|n| f64::from(n) / 4.0).chain([f64::NAN]).map(|x| Some(Value::Float(x))).chain([None]);
+        let ns = (-5..5).map(|n| Some(Value::Int(n))).chain([None]);
+        let rows: Vec<_> = itertools::iproduct!(xs, ns).collect();
+        for _ in 0..1500 {
+            let (key, filter) = (random_key(&mut rng, 2), random_filter(&mut rng, 2));
+            let set = implied(&key, &filter, &table());
+            for (x, n) in &rows {
+                let row = |name: &str| if name == "x" { x.clone() } else { n.clone() };
+                assert!(
+                    !filter.admits(&row) || set.contains(evaluate(&key, &row).as_ref()),
+                    "{key:?} {filter:?} {x:?} {n:?}"
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn a_range_inside_one_bucket_implies_only_that_bucket() {
+        let four = Filter::within("x".into(), ValueSet::span(Included(Value::Int(4)), Excluded(Value::Int(5))));
+        assert_eq!(
+            implied(&column("x").then(Step::Floor).then(Step::ToInt), &four, &table()),
+            ValueSet::of([Value::Int(4)])
+        );
+        let below = |edge| Filter::within("x".into(), ValueSet::span(Unbounded, Excluded(Value::Int(edge))));
+        let label = |text| KeyExpr::Constant(Some(Value::text(text)));
+        let case = KeyExpr::Case {
+            arms: vec![(below(4), label("a")), (below(5), label("b"))],
+            otherwise: Box::new(label("c")),
+        };
+        assert_eq!(implied(&case, &four, &table()), ValueSet::of([Value::text("b")]));
+    }
+}

@@ -1,0 +1,123 @@
+//! What a statement requires of one table's rows. There is no NOT: it is pushed to the leaves first.
+
+use super::{Name, Type, Unit, Value, ValueSet};
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Filter {
+    /// Empty, it admits every row.
+    And(Vec<Filter>),
+    /// Empty, it admits no row.
+    Or(Vec<Filter>),
+    Test(Test),
+    /// A condition that was not understood. It may admit any row, so it prunes nothing.
+    Opaque(Opaque),
+}
+
+/// One column compared with constants.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Test {
+    /// A struct field is named by its dotted path.
+    pub column: Name,
+    pub comparison: Comparison,
+    /// The values of the bare column that can pass, with `wrappers` undone; `None` for a bind parameter.
+    pub values: Option<ValueSet>,
+    /// The functions around the column, innermost first. Engines differ in which of them they see through.
+    pub wrappers: Vec<Wrapper>,
+    /// Written on another table's column, and carried here across an equi-join.
+    pub carried: bool,
+}
+
+/// How a test was written.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Comparison {
+    Equal,
+    NotEqual,
+    Below,
+    Above,
+    Between,
+    /// With the length of the list.
+    In(usize),
+    Prefix,
+    Null,
+}
+
+/// A function around a column that keeps its order, so that a test on the result is a test on the column.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Wrapper {
+    /// As written, in upper case: `DATE`, `CAST`, `EXTRACT`, `TIMESTAMP_TRUNC`, `+`.
+    pub function: Name,
+    pub effect: Effect,
+    /// Whether a time zone was named.
+    pub zoned: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Effect {
+    /// `DATE(ts)` and `EXTRACT(DATE FROM ts)` are casts to `Type::Date`.
+    Cast(Type),
+    Truncate(Unit),
+    /// The year, or `toYYYYMM` and `toYYYYMMDD`.
+    DateNumber(Unit),
+    /// A date as text, with the pattern.
+    Format(Name),
+    /// Adding an interval, or the difference from a constant date.
+    Shift,
+    Arithmetic,
+    Round,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Opaque {
+    /// This table's columns that the condition names.
+    pub columns: Vec<Name>,
+    pub why: WhyOpaque,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum WhyOpaque {
+    /// The column is compared with a constant inside this function, which does not keep its order.
+    Function(Name),
+    Subquery,
+    OtherColumn,
+    /// A pattern with no fixed start.
+    Pattern,
+    Other,
+}
+
+impl Filter {
+    pub const ALWAYS: Filter = Filter::And(Vec::new());
+
+    /// A bare column within `values`.
+    pub fn within(column: Name, values: ValueSet) -> Filter {
+        let comparison = values.points().map_or(Comparison::Between, |points| Comparison::In(points.len()));
+        Filter::Test(Test { column, comparison, values: Some(values), wrappers: Vec::new(), carried: false })
+    }
+
+    /// Calls `visit` on every `Test` and `Opaque`.
+    pub fn for_each_leaf<'a>(&'a self, visit: &mut impl FnMut(&'a Filter)) {
+        match self {
+            Filter::And(parts) | Filter::Or(parts) => parts.iter().for_each(|part| part.for_each_leaf(visit)),
+            leaf => visit(leaf),
+        }
+    }
+
+    pub fn tests(&self) -> Vec<&Test> {
+        let mut tests = Vec::new();
+        self.for_each_leaf(&mut |leaf| {
+            if let Filter::Test(test) = leaf {
+                tests.push(test);
+            }
+        });
+        tests
+    }
+
+    /// Whether a row can pass. What is not known counts as passing.
+    pub fn admits(&self, row: &impl Fn(&str) -> Option<Value>) -> bool {
+        match self {
+            Filter::And(parts) => parts.iter().all(|part| part.admits(row)),
+            Filter::Or(parts) => parts.iter().any(|part| part.admits(row)),
+            Filter::Test(test) => test.values.as_ref().is_none_or(|set| set.contains(row(&test.column).as_ref())),
+            Filter::Opaque(_) => true,
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! The vocabulary that every other module speaks.
+
+mod catalog;
+mod filter;
+mod layout;
+mod name;
+mod scan;
+mod table;
+pub mod units;
+mod usage;
+mod value;
+mod value_set;
+
+pub use catalog::*;
+pub use filter::*;
+pub use layout::*;
+pub use name::*;
+pub use scan::*;
+pub use table::*;
+pub use usage::*;
+pub use value::*;
+pub use value_set::*;

@@ -1,0 +1,71 @@
+//! What one statement does to base tables.
+
+use super::{Filter, Name, TableName};
+
+#[derive(Debug, Clone, PartialEq, Default)]
+pub struct Statement {
+    /// One for each mention of a base table, so a self-join has two.
+    pub scans: Vec<Scan>,
+    pub writes: Vec<Write>,
+    /// The catalog's views that were expanded on the way to the scans.
+    pub views: Vec<TableName>,
+    /// Table and column names that could mean more than one thing, and were not guessed.
+    pub ambiguous: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Scan {
+    /// A family of date shards is named `prefix_*`, and its shard is a filter on `_TABLE_SUFFIX`.
+    pub table: TableName,
+    pub columns: Columns,
+    /// Every row that can affect the result passes this filter.
+    pub filter: Filter,
+    pub joins: Vec<Join>,
+    pub grouped: Vec<Name>,
+    /// The rows found are updated or deleted: this is the target of an UPDATE, DELETE or MERGE.
+    pub modifies: bool,
+    /// The scan may stop after this many rows: a LIMIT with no ordering, grouping or join beneath it.
+    pub limit: Option<u64>,
+    /// The scan is inside a view, so an edit of the statement's own text cannot reach it.
+    pub through_view: bool,
+}
+
+/// The columns that the engine has to read, filter columns included.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Columns {
+    /// A `*` reaches the result, so a new column would be read too.
+    AllExcept(Vec<Name>),
+    Named(Vec<Name>),
+}
+
+/// An equality between a column of this scan and one of another.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Join {
+    pub column: Name,
+    /// The other side, where it is a base table's column: an index into `Statement::scans`, and the column.
+    pub other: Option<(usize, Name)>,
+    /// Rows of this scan that have no partner cannot affect the result, as in an inner or semi join.
+    pub needs_match: bool,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Write {
+    pub table: TableName,
+    pub kind: WriteKind,
+    /// The columns that an UPDATE or MERGE sets in existing rows.
+    pub updated: Vec<Name>,
+    pub temporary: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum WriteKind {
+    Insert,
+    /// CREATE TABLE AS, or an overwrite of the whole table.
+    Replace,
+    Update,
+    Delete,
+    Merge,
+    Load {
+        from_csv: bool,
+    },
+}

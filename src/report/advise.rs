@@ -1,0 +1,1 @@
+//! The `advise` report in words.

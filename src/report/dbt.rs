@@ -1,0 +1,1 @@
+//! The `dbt` report in words.

@@ -1,0 +1,1 @@
+//! The `profile` report in words.

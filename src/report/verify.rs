@@ -1,0 +1,1 @@
+//! The `verify` report in words.

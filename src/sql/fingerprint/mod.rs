@@ -1,0 +1,1 @@
+//! Statement shapes and their literals.

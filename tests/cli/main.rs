@@ -1,0 +1,18 @@
+//! The binary, run as users run it. One test target, so that it links once.
+
+mod advise;
+mod audit;
+mod dbt;
+mod explain;
+mod export_sql;
+mod files;
+mod findings;
+mod html;
+mod migrate;
+mod rewrite;
+mod simulate;
+mod statistics;
+mod support;
+mod tally;
+mod trial;
+mod verify;
