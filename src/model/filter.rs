@@ -84,6 +84,12 @@ pub enum WhyOpaque {
     Other,
 }
 
+impl Default for Filter {
+    fn default() -> Self {
+        Filter::ALWAYS
+    }
+}
+
 impl Filter {
     pub const ALWAYS: Filter = Filter::And(Vec::new());
 

@@ -13,7 +13,7 @@ pub struct Statement {
     pub ambiguous: Vec<String>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Default)]
 pub struct Scan {
     /// A family of date shards is named `prefix_*`, and its shard is a filter on `_TABLE_SUFFIX`.
     pub table: TableName,
@@ -26,8 +26,34 @@ pub struct Scan {
     pub modifies: bool,
     /// The scan may stop after this many rows: a LIMIT with no ordering, grouping or join beneath it.
     pub limit: Option<u64>,
-    /// The scan is inside a view, so an edit of the statement's own text cannot reach it.
+    /// An edit of the statement's own text cannot reach the scan, as when it is inside a view.
     pub through_view: bool,
+    /// Scans with the same number come from one mention of the table, in a CTE that is used more than once.
+    pub shared: Option<usize>,
+    /// Columns that the statement filters at a point from which the filter cannot reach this scan.
+    pub stopped: Vec<(Name, Barrier)>,
+}
+
+/// What a filter cannot be moved across without changing the result.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Barrier {
+    OuterJoin,
+    Aggregate,
+    Window,
+    Limit,
+    /// A recursion, a pivot, a join to the nearest row, or a set operation whose columns cannot be paired.
+    Other,
+}
+
+impl Statement {
+    /// What a rewrite can assume of a scan's rows: one edit has to suit every scan of a shared mention.
+    pub fn filter_for_rewrite(&self, scan: &Scan) -> Filter {
+        match scan.shared {
+            _ if scan.through_view => Filter::ALWAYS,
+            None => scan.filter.clone(),
+            shared => Filter::Or(self.scans.iter().filter(|s| s.shared == shared).map(|s| s.filter.clone()).collect()),
+        }
+    }
 }
 
 /// The columns that the engine has to read, filter columns included.
@@ -36,6 +62,12 @@ pub enum Columns {
     /// A `*` reaches the result, so a new column would be read too.
     AllExcept(Vec<Name>),
     Named(Vec<Name>),
+}
+
+impl Default for Columns {
+    fn default() -> Self {
+        Columns::AllExcept(Vec::new())
+    }
 }
 
 /// An equality between a column of this scan and one of another.
