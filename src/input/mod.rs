@@ -1,1 +1,46 @@
-//! input
+//! Records from CSV, JSON and Parquet, compressed or not: the one reader for logs, catalogs and samples.
+//!
+//! A file is cut into chunks of whole records on one thread, which is cheap, and the chunks are parsed on all.
+
+mod arrow;
+mod columns;
+mod delimited;
+mod fields;
+mod json;
+mod paths;
+mod records;
+pub mod spelling;
+mod stream;
+mod survey;
+
+pub use columns::{ColumnData, Columns, read_columns, stream_columns};
+pub use delimited::unescape;
+pub use fields::{BadRow, Fields, Row, field_key};
+pub use paths::expand;
+use rayon::prelude::*;
+pub use records::{Chunk, Hints, Records, Source};
+pub use stream::{Piece, Text, read_text};
+
+use crate::error::Result;
+
+/// Maps items on all cores and hands the results over in order, with only a few in memory at a time.
+pub fn map_in_order<I: Send, T: Send>(
+    mut items: impl Iterator<Item = Result<I>> + Send,
+    map: impl Fn(I) -> T + Sync,
+    mut consume: impl FnMut(T) -> Result<()> + Send,
+) -> Result<()> {
+    let wave_size = (4 * rayon::current_num_threads()).min(32);
+    let (mut wave, mut mapped) = (Vec::new(), Vec::new());
+    loop {
+        let last_wave = wave.is_empty();
+        let consume_and_read = || -> Result<Vec<I>> {
+            mapped.into_iter().try_for_each(&mut consume)?;
+            items.by_ref().take(wave_size).collect()
+        };
+        let (next, results) = rayon::join(consume_and_read, || wave.into_par_iter().map(&map).collect());
+        (wave, mapped) = (next?, results);
+        if last_wave && wave.is_empty() {
+            return Ok(());
+        }
+    }
+}

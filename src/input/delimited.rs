@@ -1,0 +1,204 @@
+//! CSV and its kin: finding the delimiter and the header, and reading rows.
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+
+use csv::ByteRecord;
+use itertools::Itertools;
+
+use super::fields::{BadRow, Fields, Visit};
+use super::json;
+use super::stream::Piece;
+
+/// How far down the header is looked for, and how many rows the style is judged by.
+const HEADER_ROWS: usize = 20;
+const JUDGED_ROWS: usize = 200;
+/// The delimiter of a file with one column, whose commas are all text.
+const NO_DELIMITER: u8 = 0x1f;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Escapes {
+    /// `"a ""b"""`, as in RFC 4180.
+    Doubled,
+    /// `"a \"b\""`, as Spark writes.
+    Backslash,
+    /// No quotes, and `\n` for a line break, as ClickHouse and PostgreSQL write.
+    Unquoted,
+}
+
+#[derive(Clone)]
+pub(super) struct Style {
+    delimiter: u8,
+    escapes: Escapes,
+    pub header: Vec<String>,
+}
+
+impl Style {
+    /// The style of a file that starts with `head`, and the offset of its first row.
+    /// The header is the row with the most `known` names, or else the first that is as wide as those below it.
+    pub fn find(head: &[u8], known: &dyn Fn(&str) -> bool) -> (Style, usize) {
+        let candidates = b",\t;|".map(|delimiter| {
+            let mut style = Style { delimiter, escapes: Escapes::Doubled, header: Vec::new() };
+            let rows = style.first_rows(head);
+            let widths = rows.iter().map(|(cells, _)| cells.len()).counts();
+            let usual = widths.into_iter().max_by_key(|&(width, rows)| (rows, width)).map_or(1, |(width, _)| width);
+            let merit = |cells: &[String]| {
+                let filled = cells.iter().filter(|cell| !cell.is_empty()).count();
+                (cells.iter().filter(|cell| known(cell)).count(), cells.len() == usual && filled * 2 > usual)
+            };
+            let best = rows.into_iter().take(HEADER_ROWS).min_by_key(|(cells, _)| Reverse(merit(cells)));
+            let (header, end) = best.unwrap_or_default();
+            let merit = (merit(&header), header.len());
+            style.header = header;
+            (Reverse((merit.0.0, merit.0.1 && merit.1 > 1, merit.1)), style, end)
+        });
+        let [first, others @ ..] = candidates;
+        let (_, mut style, end) = others.into_iter().fold(first, |best, next| if next.0 < best.0 { next } else { best });
+        style.settle_escapes(&head[end..]);
+        (style, end)
+    }
+
+    fn settle_escapes(&mut self, body: &[u8]) {
+        let holds = |text: &[u8]| memchr::memmem::find(body, text).is_some();
+        if self.header.len() == 1 {
+            self.delimiter = NO_DELIMITER;
+        }
+        let quoted = body.starts_with(b"\"") || holds(b"\t\"") || holds(b"\n\"");
+        if self.delimiter == b'\t' && !quoted && [br"\n", br"\'", br"\N"].iter().any(|escape| holds(*escape)) {
+            self.escapes = Escapes::Unquoted;
+        } else if holds(br#"\""#) {
+            let spark = Style { escapes: Escapes::Backslash, ..self.clone() };
+            if spark.stray_quotes(body) < self.stray_quotes(body) {
+                self.escapes = Escapes::Backslash;
+            }
+        }
+    }
+
+    /// How many quoted cells go on after their closing quote, as none does when read in the right style.
+    fn stray_quotes(&self, body: &[u8]) -> usize {
+        self.quoted_cells(body).filter(|&(_, end)| body.get(end).is_some_and(|&next| !self.ends_cell(next))).count()
+    }
+
+    /// The first rows that are not blank, each with the offset of its end.
+    fn first_rows(&self, head: &[u8]) -> Vec<(Vec<String>, usize)> {
+        let (mut reader, mut record, mut rows) = (self.reader(head), ByteRecord::new(), Vec::new());
+        while rows.len() < JUDGED_ROWS && reader.read_byte_record(&mut record).unwrap_or(false) {
+            if !is_blank(&record) {
+                let cells = record.iter().map(|cell| String::from_utf8_lossy(cell).trim().to_string());
+                rows.push((cells.collect(), reader.position().byte() as usize));
+            }
+        }
+        rows
+    }
+
+    fn reader<'a>(&self, bytes: &'a [u8]) -> csv::Reader<&'a [u8]> {
+        let mut builder = csv::ReaderBuilder::new();
+        builder.has_headers(false).flexible(true).delimiter(self.delimiter).buffer_capacity(64 << 10);
+        builder.quoting(self.escapes != Escapes::Unquoted);
+        builder.escape((self.escapes == Escapes::Backslash).then_some(b'\\')).from_reader(bytes)
+    }
+
+    /// Spreadsheets write semicolons where the comma is the decimal mark.
+    pub fn suggests_decimal_comma(&self) -> bool {
+        self.delimiter == b';'
+    }
+
+    fn ends_cell(&self, byte: u8) -> bool {
+        byte == self.delimiter || byte == b'\n' || byte == b'\r'
+    }
+
+    /// Where each quoted cell starts and ends. One that is never closed ends past the bytes.
+    fn quoted_cells<'a>(&'a self, bytes: &'a [u8]) -> impl Iterator<Item = (usize, usize)> + 'a {
+        let escape = if self.escapes == Escapes::Backslash { b'\\' } else { b'"' };
+        let mut at = if self.escapes == Escapes::Unquoted { bytes.len() } else { 0 };
+        std::iter::from_fn(move || {
+            let quotes = memchr::memchr_iter(b'"', bytes.get(at..)?).map(|offset| at + offset);
+            let start = { quotes }.find(|&quote| quote == 0 || self.ends_cell(bytes[quote - 1]))?;
+            at = start + 1;
+            while let Some(offset) = bytes.get(at..).and_then(|rest| memchr::memchr2(b'"', escape, rest)) {
+                at += offset + 1;
+                if bytes[at - 1] == b'"' && bytes.get(at) != Some(&b'"') {
+                    return Some((start, at));
+                }
+                at += 1;
+            }
+            at = bytes.len() + 1;
+            Some((start, at))
+        })
+    }
+
+    /// The end of the last line break outside quotes.
+    pub fn cut(&self, bytes: &[u8]) -> Option<usize> {
+        let (mut from, mut cut) = (0, None);
+        for (start, end) in self.quoted_cells(bytes).chain([(bytes.len(), 0)]) {
+            let between = bytes.get(from..start).unwrap_or_default();
+            cut = memchr::memrchr2(b'\n', b'\r', between).map(|offset| from + offset + 1).or(cut);
+            from = end;
+        }
+        cut
+    }
+
+    pub fn rows(&self, piece: &Piece, fields: &Fields, visit: &mut Visit) {
+        if piece.unfinished && self.quoted_cells(&piece.bytes).any(|(_, end)| end > piece.bytes.len()) {
+            return visit(Err(BadRow { line: piece.first_line, why: "the file ends inside a quoted cell".into() }));
+        }
+        let wanted = self.header.iter().enumerate().filter_map(|(index, name)| {
+            let mut key = String::new();
+            fields.step(&mut key, name).map(|want| (index, want, key))
+        });
+        let mut wanted = wanted.unique_by(|(_, _, key)| key.clone()).collect_vec();
+        let (mut reader, mut record) = (self.reader(&piece.bytes), ByteRecord::new());
+        while reader.read_byte_record(&mut record).unwrap_or(false) {
+            // A record's position is that of the line breaks before it.
+            let (offset, line) = record.position().map_or((0, 1), |at| (at.byte() as usize, at.line()));
+            let breaks = piece.bytes[offset..].iter().take_while(|byte| matches!(byte, b'\r' | b'\n'));
+            let line = piece.first_line + line - 1 + breaks.filter(|&&byte| byte == b'\n').count() as u64;
+            let repeats_header = record.iter().map(<[u8]>::trim_ascii).eq(self.header.iter().map(String::as_bytes));
+            if repeats_header || is_blank(&record) {
+                continue;
+            }
+            let (cells, width) = (record.len(), self.header.len());
+            // Spreadsheets leave off a row's last cells when they are empty.
+            let too_short = cells < width && (piece.unfinished || cells * 2 <= width);
+            if too_short || record.iter().skip(width).any(|cell| !cell.trim_ascii().is_empty()) {
+                visit(Err(BadRow { line, why: format!("the header has {width} cells and this row has {cells}") }));
+                continue;
+            }
+            let mut row = fields.row(line);
+            for (index, want, key) in &mut wanted {
+                let cell = record.get(*index).unwrap_or_default();
+                if !matches!(cell, b"" | br"\N" | br"\\N" | b"NULL" | b"null") {
+                    let text = row.decode(cell);
+                    let text = if self.escapes == Escapes::Unquoted { unescape(text) } else { text };
+                    json::place(text, *want, fields, key, &mut row.cells);
+                }
+            }
+            visit(Ok(&row));
+        }
+    }
+}
+
+fn is_blank(record: &ByteRecord) -> bool {
+    record.as_slice().iter().all(u8::is_ascii_whitespace)
+}
+
+/// Undoes the backslash escapes of tab-separated text. A backslash before anything else stays.
+pub fn unescape(text: Cow<str>) -> Cow<str> {
+    if !text.contains('\\') {
+        return text;
+    }
+    let (mut plain, mut rest) = (String::with_capacity(text.len()), &*text);
+    while let Some((before, after)) = rest.split_once('\\') {
+        let (meant, length) = match after.as_bytes().first() {
+            Some(b'n') => ('\n', 1),
+            Some(b'r') => ('\r', 1),
+            Some(b't') => ('\t', 1),
+            Some(&same @ (b'\'' | b'\\')) => (char::from(same), 1),
+            _ => ('\\', 0),
+        };
+        plain.push_str(before);
+        plain.push(meant);
+        rest = &after[length..];
+    }
+    Cow::Owned(plain + rest)
+}

@@ -1,0 +1,49 @@
+//! From files, folders and globs to files.
+
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+
+use crate::error::{Error, Result};
+
+/// Every file that the paths name, each once; those of a folder or glob are sorted. `-` is stdin.
+pub fn expand(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for path in paths {
+        let before = files.len();
+        let pattern = path.to_string_lossy();
+        if path == Path::new("-") || path.exists() {
+            add(path, &mut Vec::new(), &mut files)?;
+        } else if pattern.contains(['*', '?', '[']) {
+            for found in glob::glob(&pattern).map_err(|why| Error::file(path, format!("not a valid glob: {why}")))? {
+                add(&found.map_err(|why| Error::file(path, why))?, &mut Vec::new(), &mut files)?;
+            }
+        } else {
+            return Err(Error::file(path, "no such file or folder; paths in a config are relative to that file"));
+        }
+        if files.len() == before {
+            return Err(Error::file(path, "no files are there; check the path"));
+        }
+    }
+    Ok(files.into_iter().unique_by(|file| file.canonicalize().unwrap_or_else(|_| file.clone())).collect())
+}
+
+/// `entered` holds the folders already walked, which a link may lead back to.
+fn add(path: &Path, entered: &mut Vec<PathBuf>, files: &mut Vec<PathBuf>) -> Result<()> {
+    if !path.is_dir() {
+        files.push(path.to_path_buf());
+        return Ok(());
+    }
+    let unreadable = |why| Error::file(path, format!("cannot read the folder: {why}"));
+    let folder = path.canonicalize().map_err(unreadable)?;
+    if entered.contains(&folder) {
+        return Ok(());
+    }
+    entered.push(folder);
+    let entries: Vec<_> = path.read_dir().and_then(Iterator::collect).map_err(unreadable)?;
+    // Spark leaves `_SUCCESS` and `.crc` files beside its parts.
+    let visible = entries.iter().filter(|entry| !entry.file_name().to_string_lossy().starts_with(['.', '_']));
+    visible.map(|entry| entry.path()).sorted().try_for_each(|entry| add(&entry, entered, files))?;
+    entered.pop();
+    Ok(())
+}

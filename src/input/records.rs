@@ -1,0 +1,204 @@
+//! A file as records, whatever its format.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use arrow_array::RecordBatch;
+use rustc_hash::FxHashSet;
+
+use super::arrow::{self, Parquet};
+use super::delimited::Style;
+use super::fields::{BadRow, Fields, Row};
+use super::json::{Objects, Splitter};
+use super::stream::{self, Opened, Piece, Text};
+use crate::error::Result;
+
+/// Past this many, the keys of JSON objects are data, not names.
+const MAX_NAMES: usize = 20_000;
+
+/// What the caller expects of a file.
+pub struct Hints<'a> {
+    /// Whether a name belongs in the header, which tells it from a title above it.
+    pub known: &'a dyn Fn(&str) -> bool,
+    /// The keys under which a JSON document may hold its records.
+    pub wrappers: &'static [&'static str],
+}
+
+pub enum Source {
+    Records(Records),
+    /// SQL, or other text that has no header.
+    Text(Text),
+}
+
+pub struct Records {
+    path: PathBuf,
+    /// The header, or the dotted paths in the first records.
+    names: Vec<String>,
+    reader: Reader,
+}
+
+enum Reader {
+    Delimited(Text, Arc<Style>),
+    /// With the chunk that the names came from.
+    Json(Text, Splitter, Option<Chunk>),
+    Parquet(Parquet),
+}
+
+/// Some records that are still to be parsed.
+pub struct Chunk(Unparsed);
+
+enum Unparsed {
+    Delimited(Piece, Arc<Style>),
+    Json(Objects),
+    /// With the number of the first row.
+    Arrow(RecordBatch, u64),
+}
+
+impl Source {
+    pub fn open(path: &Path, hints: &Hints) -> Result<Source> {
+        let records = |names, reader| Ok(Source::Records(Records { path: path.into(), names, reader }));
+        let mut text = match stream::open(path)? {
+            Opened::Text(text) => text,
+            Opened::Parquet(file) => {
+                let parquet = Parquet::open(path, file)?;
+                return records(parquet.names(), Reader::Parquet(parquet));
+            }
+        };
+        let head = text.head()?;
+        if is_json(head) {
+            let mut splitter = Splitter::new(head, hints.wrappers);
+            let mut first = next_objects(&mut text, &mut splitter)?;
+            // A piece ends early before a record that is longer than the rest of it.
+            while first.as_ref().is_some_and(|chunk| matches!(&chunk.0, Unparsed::Json(objects) if objects.is_empty())) {
+                first = next_objects(&mut text, &mut splitter)?;
+            }
+            return records(first.as_ref().map(Chunk::names).unwrap_or_default(), Reader::Json(text, splitter, first));
+        }
+        let named_sql = path.file_name().is_some_and(|name| {
+            name.to_string_lossy().to_lowercase().trim_end_matches(".gz").trim_end_matches(".zst").ends_with(".sql")
+        });
+        if named_sql || starts_like_sql(head) {
+            return Ok(Source::Text(text));
+        }
+        let (style, start) = Style::find(head, hints.known);
+        text.skip(start);
+        records(style.header.clone(), Reader::Delimited(text, Arc::new(style)))
+    }
+}
+
+fn is_json(head: &[u8]) -> bool {
+    let head = head.trim_ascii_start();
+    let array = head.strip_prefix(b"[").map(<[u8]>::trim_ascii_start);
+    head.starts_with(b"{") || array.is_some_and(|inside| matches!(inside.first(), None | Some(b'{' | b']')))
+}
+
+fn starts_like_sql(head: &[u8]) -> bool {
+    const OPENINGS: [&str; 14] = [
+        "--", "/*", "(", "select", "with", "create", "insert", "update", "delete", "merge", "declare", "begin", "use",
+        "set",
+    ];
+    let head = head.trim_ascii_start();
+    let opens = |word: &str| {
+        head.split_at_checked(word.len()).is_some_and(|(start, rest)| {
+            let spaced = rest.first().is_some_and(u8::is_ascii_whitespace) && rest[0] != b'\t';
+            start.eq_ignore_ascii_case(word.as_bytes()) && (spaced || word.len() < 3)
+        })
+    };
+    // A record of Redshift's user activity log starts with its time in single quotes.
+    OPENINGS.into_iter().any(opens) || head.starts_with(b"'20")
+}
+
+fn next_objects(text: &mut Text, splitter: &mut Splitter) -> Result<Option<Chunk>> {
+    let mut places = None;
+    let piece = text.next_piece(|bytes| splitter.cut(bytes, &mut places))?;
+    Ok(piece.map(|piece| Chunk(Unparsed::Json(Objects { piece, places }))))
+}
+
+impl Records {
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The header's names. In JSON, the dotted paths in the first records; later ones may have more.
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    pub fn suggests_decimal_comma(&self) -> bool {
+        matches!(&self.reader, Reader::Delimited(_, style) if style.suggests_decimal_comma())
+    }
+
+    pub(super) fn parquet(&self) -> Option<&Parquet> {
+        match &self.reader {
+            Reader::Parquet(parquet) => Some(parquet),
+            _ => None,
+        }
+    }
+
+    /// The file in chunks. Columns that `fields` does not name may be left unread.
+    pub fn chunks(self, fields: &Fields) -> Result<Box<dyn Iterator<Item = Result<Chunk>> + Send>> {
+        Ok(match self.reader {
+            Reader::Delimited(mut text, style) => Box::new(std::iter::from_fn(move || {
+                let piece = text.next_piece(|bytes| style.cut(bytes)).transpose()?;
+                Some(piece.map(|piece| Chunk(Unparsed::Delimited(piece, style.clone()))))
+            })),
+            Reader::Json(mut text, mut splitter, first) => {
+                let rest = std::iter::from_fn(move || next_objects(&mut text, &mut splitter).transpose());
+                Box::new(first.map(Ok).into_iter().chain(rest))
+            }
+            Reader::Parquet(parquet) => {
+                let mut rows = 0;
+                let batches = parquet.batches(&|name| fields.step(&mut String::new(), name).is_some())?;
+                Box::new(batches.map(move |batch| {
+                    let (batch, first) = (batch?, rows + 1);
+                    rows += batch.num_rows() as u64;
+                    Ok(Chunk(Unparsed::Arrow(batch, first)))
+                }))
+            }
+        })
+    }
+
+    /// Every row in order, on this thread, until `visit` fails.
+    pub fn for_each(
+        self,
+        fields: &Fields,
+        mut visit: impl FnMut(std::result::Result<&Row, BadRow>) -> Result<()>,
+    ) -> Result<()> {
+        self.chunks(fields)?.try_for_each(|chunk| {
+            let mut outcome = Ok(());
+            chunk?.rows(fields, |row| {
+                if outcome.is_ok() {
+                    outcome = visit(row);
+                }
+            });
+            outcome
+        })
+    }
+}
+
+impl Chunk {
+    pub fn rows(&self, fields: &Fields, mut visit: impl FnMut(std::result::Result<&Row, BadRow>)) {
+        match &self.0 {
+            Unparsed::Delimited(piece, style) => style.rows(piece, fields, &mut visit),
+            Unparsed::Json(objects) => objects.rows(fields, &mut visit),
+            Unparsed::Arrow(batch, first) => arrow::rows(batch, *first, fields, &mut visit),
+        }
+    }
+
+    /// The names of the fields in this chunk, each once.
+    pub(super) fn names(&self) -> Vec<String> {
+        let (mut names, mut seen) = (Vec::new(), FxHashSet::default());
+        let mut add = |name: &str| {
+            if !name.is_empty() && !seen.contains(name) && names.len() < MAX_NAMES {
+                seen.insert(name.to_string());
+                names.push(name.to_string());
+            }
+        };
+        match &self.0 {
+            Unparsed::Delimited(_, style) => style.header.iter().for_each(|name| add(name)),
+            Unparsed::Json(objects) => objects.names(&mut add),
+            Unparsed::Arrow(batch, _) => arrow::paths(batch.schema().fields()).iter().for_each(|(name, _)| add(name)),
+        }
+        names
+    }
+}

@@ -1,0 +1,204 @@
+//! From a path to unpacked UTF-8 bytes, in pieces.
+
+use std::fs::File;
+use std::io::{self, Cursor, Read};
+use std::path::{Path, PathBuf};
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::error::{Error, Result};
+use crate::model::units;
+
+const PIECE_BYTES: usize = 1 << 20;
+/// One line, CSV row or JSON record.
+const MAX_RECORD_BYTES: usize = 64 << 20;
+/// A file that is read whole.
+const MAX_TEXT_BYTES: u64 = 1 << 30;
+/// Past `MAX_TEXT_BYTES`, a packed file may grow this many times over.
+const MAX_UNPACKING_RATIO: u64 = 1000;
+const PROGRESS_FROM_BYTES: u64 = 64 << 20;
+
+type Bytes = Box<dyn Read + Send>;
+
+pub(super) enum Opened {
+    Parquet(File),
+    Text(Text),
+}
+
+/// A text file that is being read.
+pub struct Text {
+    path: PathBuf,
+    bytes: Bytes,
+    buffer: Vec<u8>,
+    ended: bool,
+    line: u64,
+}
+
+/// Whole records, unless the file ends inside one.
+pub struct Piece {
+    pub bytes: Vec<u8>,
+    /// Counted from 1.
+    pub first_line: u64,
+    /// The file ended before this piece did.
+    pub unfinished: bool,
+}
+
+/// A whole file as text, unpacked.
+pub fn read_text(path: &Path) -> Result<String> {
+    match open(path)? {
+        Opened::Text(text) => text.into_string(),
+        Opened::Parquet(_) => Err(Error::file(path, "this is a Parquet file, where text is needed")),
+    }
+}
+
+pub(super) fn open(path: &Path) -> Result<Opened> {
+    let open = || {
+        let (source, size): (Bytes, _) = if path == Path::new("-") {
+            (Box::new(io::stdin()), 0)
+        } else {
+            let file = File::open(path)?;
+            let size = file.metadata()?.len();
+            (Box::new(file), size)
+        };
+        let (magic, source) = peek(source)?;
+        if magic == b"PAR1" && size > 0 {
+            return File::open(path).map(Opened::Parquet);
+        }
+        let packed = progress(path, size);
+        let source = packed.wrap_read(source);
+        let (magic, mut source) = peek(match magic[..] {
+            [0x1f, 0x8b, ..] => Box::new(Unpacked::new(flate2::read::MultiGzDecoder::new(source), packed)),
+            [0x28, 0xb5, 0x2f, 0xfd] => Box::new(Unpacked::new(zstd::Decoder::new(source)?, packed)),
+            [b'P', b'K', 3, 4] => return Err(io::Error::other("it is a zip or Excel file; unzip it or save it as CSV")),
+            _ => Box::new(source),
+        })?;
+        if magic == b"PAR1" {
+            // Parquet is read from its end, which a stream does not allow.
+            let mut copy = tempfile::tempfile()?;
+            return io::copy(&mut source, &mut copy).map(|_| Opened::Parquet(copy));
+        }
+        let decoded = encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
+        Ok(Opened::Text(Text { path: path.into(), bytes: Box::new(decoded), buffer: Vec::new(), ended: false, line: 1 }))
+    };
+    open().map_err(|why| unreadable(path, why))
+}
+
+fn unreadable(path: &Path, why: io::Error) -> Error {
+    let cut_short = why.kind() == io::ErrorKind::UnexpectedEof;
+    Error::file(path, format!("cannot read: {why}{}", if cut_short { "; the file is cut short, export it again" } else { "" }))
+}
+
+fn peek(mut source: Bytes) -> io::Result<(Vec<u8>, Bytes)> {
+    let mut magic = Vec::new();
+    source.by_ref().take(4).read_to_end(&mut magic)?;
+    Ok((magic.clone(), Box::new(Cursor::new(magic).chain(source))))
+}
+
+/// A bar that is drawn only for a large file, and only on a terminal.
+pub(super) fn progress(path: &Path, size: u64) -> ProgressBar {
+    if size < PROGRESS_FROM_BYTES {
+        return ProgressBar::hidden();
+    }
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}% {eta}");
+    let name = path.file_name().unwrap_or_default().to_string_lossy().escape_debug().to_string();
+    let bar = ProgressBar::new(size).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+    bar.with_message(name).with_finish(ProgressFinish::AndClear)
+}
+
+/// Refuses a file that unpacks to far more than any export does.
+struct Unpacked<R> {
+    decoder: R,
+    packed: ProgressBar,
+    size: u64,
+}
+
+impl<R> Unpacked<R> {
+    fn new(decoder: R, packed: ProgressBar) -> Self {
+        Unpacked { decoder, packed, size: 0 }
+    }
+}
+
+impl<R: Read> Read for Unpacked<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let read = self.decoder.read(buffer)?;
+        self.size += read as u64;
+        if self.size > MAX_TEXT_BYTES.max(self.packed.position().saturating_mul(MAX_UNPACKING_RATIO)) {
+            let why = format!("it unpacks to over {MAX_UNPACKING_RATIO} times its size; if that is right, unpack it first");
+            return Err(io::Error::other(why));
+        }
+        Ok(read)
+    }
+}
+
+impl Text {
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The start of what is left to read.
+    pub fn head(&mut self) -> Result<&[u8]> {
+        self.fill(PIECE_BYTES)?;
+        Ok(&self.buffer)
+    }
+
+    /// Drops the first `length` bytes of the head.
+    pub(super) fn skip(&mut self, length: usize) {
+        self.take(length, false);
+    }
+
+    /// The next piece. `cut` says where the last whole record of some bytes ends, if one does.
+    pub fn next_piece(&mut self, mut cut: impl FnMut(&[u8]) -> Option<usize>) -> Result<Option<Piece>> {
+        let mut wanted = PIECE_BYTES;
+        loop {
+            self.fill(wanted)?;
+            if self.buffer.is_empty() {
+                return Ok(None);
+            }
+            match cut(&self.buffer) {
+                Some(end) if end > 0 => return Ok(Some(self.take(end, false))),
+                _ if self.ended => return Ok(Some(self.take(self.buffer.len(), true))),
+                _ if self.buffer.len() >= MAX_RECORD_BYTES => {
+                    let (line, limit) = (self.line, units::bytes(MAX_RECORD_BYTES as f64));
+                    let why = format!("line {line}: a record is over the limit of {limit}; look for an unclosed quote");
+                    return Err(Error::file(&self.path, why));
+                }
+                _ => wanted = (self.buffer.len() * 2).min(MAX_RECORD_BYTES),
+            }
+        }
+    }
+
+    pub fn into_string(mut self) -> Result<String> {
+        self.fill(MAX_TEXT_BYTES as usize)?;
+        if !self.ended {
+            let limit = units::bytes(MAX_TEXT_BYTES as f64);
+            return Err(Error::file(&self.path, format!("over the limit of {limit}; split the file")));
+        }
+        String::from_utf8(self.buffer).map_err(|why| {
+            let line = 1 + count_lines(&why.as_bytes()[..why.utf8_error().valid_up_to()]);
+            Error::file(&self.path, format!("line {line}: {NOT_UTF8}"))
+        })
+    }
+
+    fn fill(&mut self, length: usize) -> Result<()> {
+        let missing = length.saturating_sub(self.buffer.len());
+        if missing > 0 && !self.ended {
+            self.buffer.reserve(missing.min(MAX_RECORD_BYTES));
+            let read = self.bytes.by_ref().take(missing as u64).read_to_end(&mut self.buffer);
+            self.ended = read.map_err(|why| unreadable(&self.path, why))? < missing;
+        }
+        Ok(())
+    }
+
+    fn take(&mut self, length: usize, unfinished: bool) -> Piece {
+        let rest = self.buffer.split_off(length);
+        let piece = Piece { bytes: std::mem::replace(&mut self.buffer, rest), first_line: self.line, unfinished };
+        self.line += count_lines(&piece.bytes);
+        piece
+    }
+}
+
+pub(super) const NOT_UTF8: &str = "the text is not UTF-8; save the file as UTF-8";
+
+pub(super) fn count_lines(bytes: &[u8]) -> u64 {
+    memchr::memchr_iter(b'\n', bytes).count() as u64
+}

@@ -1,0 +1,128 @@
+//! What a text column holds: its type, and how its numbers and dates are spelled.
+
+use super::spelling::{self, Convention};
+use crate::model::{Type, Value};
+
+/// Tried in this order on a column with no declared type.
+const KINDS: [Type; 5] = [Type::Bool, Type::Int, Type::Float, Type::Date, Type::Timestamp];
+const CONVENTIONS: [Convention; 2] = [
+    Convention { decimal_comma: false, day_first: Some(false) },
+    Convention { decimal_comma: true, day_first: Some(true) },
+];
+
+/// A line, and the text of a cell on it.
+type Example = Option<(u64, String)>;
+
+#[derive(Clone)]
+pub(super) struct Survey {
+    declared: Option<Type>,
+    readings: Vec<Reading>,
+    cells: u64,
+    nested: u64,
+}
+
+/// How the cells fare as one type, under each convention.
+#[derive(Clone)]
+struct Reading {
+    kind: Type,
+    misfits: [u64; 2],
+    first_misfit: [Example; 2],
+    /// A cell that the conventions read differently.
+    disputed: Example,
+}
+
+pub(super) struct Verdict {
+    pub kind: Type,
+    pub convention: Convention,
+    pub warning: Option<String>,
+}
+
+impl Survey {
+    pub fn new(declared: Option<Type>) -> Survey {
+        let kinds = declared.as_ref().map_or(&KINDS[..], std::slice::from_ref);
+        let kinds = kinds.iter().filter(|kind| !matches!(kind, Type::Text | Type::Other));
+        let reading = |&kind| Reading { kind, misfits: [0; 2], first_misfit: [None, None], disputed: None };
+        Survey { declared, readings: kinds.map(reading).collect(), cells: 0, nested: 0 }
+    }
+
+    pub fn add(&mut self, line: u64, text: &str) {
+        let text = text.trim();
+        if text.is_empty() {
+            return;
+        }
+        self.cells += 1;
+        self.nested += u64::from(text.starts_with(['[', '{']) && text.ends_with([']', '}']));
+        let inferring = self.declared.is_none();
+        for reading in self.readings.iter_mut().filter(|reading| !inferring || reading.misfits.contains(&0)) {
+            let read = |convention| match inferring {
+                true => inferred(text, reading.kind, convention),
+                false => spelling::value(text, reading.kind, convention),
+            };
+            let first = read(CONVENTIONS[0]);
+            let iso = first.is_some() && text.as_bytes().get(4) == Some(&b'-');
+            let second = if iso { first.clone() } else { read(CONVENTIONS[1]) };
+            if first.is_some() && second.is_some() && first != second {
+                reading.disputed.get_or_insert_with(|| (line, text.into()));
+            }
+            for (index, _) in [first, second].iter().enumerate().filter(|(_, value)| value.is_none()) {
+                reading.misfits[index] += 1;
+                reading.first_misfit[index].get_or_insert_with(|| (line, text.chars().take(40).collect()));
+            }
+        }
+    }
+
+    pub fn merge(&mut self, later: Survey) {
+        self.cells += later.cells;
+        self.nested += later.nested;
+        for (reading, later) in self.readings.iter_mut().zip(later.readings) {
+            reading.disputed = reading.disputed.take().or(later.disputed);
+            for (index, example) in later.first_misfit.into_iter().enumerate() {
+                reading.misfits[index] += later.misfits[index];
+                reading.first_misfit[index] = reading.first_misfit[index].take().or(example);
+            }
+        }
+    }
+
+    /// `semicolons` says that the file may come from a place where `1.234` is over a thousand.
+    pub fn verdict(&self, name: &str, semicolons: bool) -> Result<Verdict, String> {
+        let fits = |reading: &&Reading| self.declared.is_some() || self.cells > 0 && reading.misfits.contains(&0);
+        // A decimal such as 1.234 is also a whole number with its thousands marked.
+        let plausible = |reading: &&Reading| self.declared.is_some() || reading.kind != Type::Int || reading.misfits[0] == 0;
+        let Some(reading) = self.readings.iter().filter(fits).find(plausible) else {
+            let otherwise = if self.cells > 0 && self.nested == self.cells { Type::Other } else { Type::Text };
+            return Ok(Verdict { kind: self.declared.unwrap_or(otherwise), convention: CONVENTIONS[0], warning: None });
+        };
+        let kind = reading.kind;
+        if let Some((line, text)) = reading.disputed.as_ref().filter(|_| reading.misfits[0] == reading.misfits[1])
+            && (semicolons || text.parse::<f64>().is_err())
+        {
+            let fix = if kind.is_temporal() { "dates as 2024-01-31" } else { "numbers as 1234.5, with commas between cells" };
+            return Err(format!("line {line}: `{text}` in column `{name}` can be read in two ways; write {fix}"));
+        }
+        let best = usize::from(reading.misfits[1] < reading.misfits[0]);
+        let misfits = reading.misfits[best];
+        let problem = reading.first_misfit[best].as_ref().map(|(line, text)| {
+            format!("line {line}: `{text}` in column `{name}` is not of its type, {kind:?} ({misfits} such in all)")
+        });
+        match problem {
+            Some(problem) if misfits * 100 > self.cells => Err(format!("{problem}; correct the file or the schema")),
+            _ => {
+                let warning = problem.map(|problem| format!("{problem}; read as NULL"));
+                Ok(Verdict { kind, convention: CONVENTIONS[best], warning })
+            }
+        }
+    }
+}
+
+/// Stricter than a declared type: `007` is a code, `1` is no flag, and `2.0` no integer.
+fn inferred(text: &str, kind: Type, convention: Convention) -> Option<Value> {
+    let padded = matches!(text.as_bytes(), [b'0', b'0'..=b'9', ..]);
+    match kind {
+        Type::Bool => spelling::flag(text).filter(|_| text.len() > 3).map(Value::Bool),
+        Type::Int | Type::Float if padded => None,
+        Type::Int if text.contains([if convention.decimal_comma { ',' } else { '.' }, 'e', 'E']) => None,
+        Type::Date => spelling::time(text, convention.day_first).filter(|value| matches!(value, Value::Date(_))),
+        Type::Timestamp => spelling::time(text, convention.day_first),
+        _ => spelling::value(text, kind, convention),
+    }
+}
