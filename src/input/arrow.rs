@@ -64,7 +64,8 @@ impl Parquet {
         let mask = ProjectionMask::roots(self.metadata.parquet_schema(), roots.map(|(index, _)| index));
         let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file, self.metadata.clone());
         let reader = builder.with_projection(mask).with_batch_size(batch_rows).build();
-        let (bar, bytes_per_batch) = (stream::progress(&path, size), size / self.rows().div_ceil(batch_rows as u64).max(1));
+        let (bar, bytes_per_batch) =
+            (stream::progress(&path, size), size / self.rows().div_ceil(batch_rows as u64).max(1));
         Ok(reader.map_err(|why| damaged(&path, why))?.map(move |batch| {
             bar.inc(bytes_per_batch);
             batch.map_err(|why| damaged(&path, why))
@@ -145,7 +146,9 @@ pub(super) fn values(array: &ArrayRef, kind: Type) -> std::result::Result<Vec<Op
             let read = |text: &str| spelling::value(text, kind, spelling::Convention::default()).ok_or_else(mismatch);
             let cells = Cells::of(array);
             let cell = |row| cells.text(row).filter(|text| kind == Type::Text || !text.is_empty());
-            (0..array.len()).map(|row| cell(row).as_deref().map(read).transpose()).collect::<std::result::Result<_, _>>()?
+            (0..array.len())
+                .map(|row| cell(row).as_deref().map(read).transpose())
+                .collect::<std::result::Result<_, _>>()?
         }
     };
     Ok(values)
@@ -194,7 +197,8 @@ impl<'a> Cells<'a> {
             DataType::Map(..) => {
                 let entries = self.array.as_map().value(row);
                 let (keys, values) = (Cells::of(entries.column(0)), Cells::of(entries.column(1)));
-                let pairs = (0..entries.len()).filter_map(|at| Some((keys.text(at)?.into_owned(), values.text(at)?.into())));
+                let pairs =
+                    (0..entries.len()).filter_map(|at| Some((keys.text(at)?.into_owned(), values.text(at)?.into())));
                 Some(serde_json::Value::Object(pairs.collect()).to_string().into())
             }
             _ if !self.times.is_empty() => self.times[row].as_ref().map(|time| time.to_string().into()),

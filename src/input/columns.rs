@@ -178,7 +178,8 @@ impl Plan {
     }
 
     fn empty(&self) -> Columns {
-        let column = |(name, &(kind, _)): (&String, _)| ColumnData { name: name.clone(), kind, width: 0.0, values: Vec::new() };
+        let column =
+            |(name, &(kind, _)): (&String, _)| ColumnData { name: name.clone(), kind, width: 0.0, values: Vec::new() };
         Columns { columns: self.names.iter().zip(&self.kinds).map(column).collect(), ..Columns::default() }
     }
 
@@ -207,7 +208,8 @@ impl Plan {
             read.rows += 1;
             for (slot, (column, &(kind, convention))) in read.columns.iter_mut().zip(&self.kinds).enumerate() {
                 if kind == Type::Other {
-                    let size = |text: &str| serde_json::from_str(text).map_or(text.len() as f64, |json| nested_width(&json));
+                    let size =
+                        |text: &str| serde_json::from_str(text).map_or(text.len() as f64, |json| nested_width(&json));
                     column.width += row.get(slot).map_or(0.0, size);
                 } else {
                     let value = row.get(slot).and_then(|text| spelling::value(text, kind, convention));

@@ -53,7 +53,8 @@ impl Style {
             (Reverse((merit.0.0, merit.0.1 && merit.1 > 1, merit.1)), style, end)
         });
         let [first, others @ ..] = candidates;
-        let (_, mut style, end) = others.into_iter().fold(first, |best, next| if next.0 < best.0 { next } else { best });
+        let (_, mut style, end) =
+            others.into_iter().fold(first, |best, next| if next.0 < best.0 { next } else { best });
         style.settle_escapes(&head[end..]);
         (style, end)
     }

@@ -69,7 +69,8 @@ impl Source {
             let mut splitter = Splitter::new(head, hints.wrappers);
             let mut first = next_objects(&mut text, &mut splitter)?;
             // A piece ends early before a record that is longer than the rest of it.
-            while first.as_ref().is_some_and(|chunk| matches!(&chunk.0, Unparsed::Json(objects) if objects.is_empty())) {
+            while first.as_ref().is_some_and(|chunk| matches!(&chunk.0, Unparsed::Json(objects) if objects.is_empty()))
+            {
                 first = next_objects(&mut text, &mut splitter)?;
             }
             return records(first.as_ref().map(Chunk::names).unwrap_or_default(), Reader::Json(text, splitter, first));

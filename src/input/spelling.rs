@@ -19,9 +19,11 @@ pub fn value(text: &str, kind: Type, convention: Convention) -> Option<Value> {
         Type::Text => Some(Value::text(text)),
         Type::Other => None,
         Type::Bool => flag(trimmed).map(Value::Bool),
-        Type::Int => trimmed.parse().map(Value::Int).ok().or_else(|| {
-            number(trimmed, convention.decimal_comma).filter(|x| x.fract() == 0.0).map(whole_if_exact)
-        }),
+        Type::Int => trimmed
+            .parse()
+            .map(Value::Int)
+            .ok()
+            .or_else(|| number(trimmed, convention.decimal_comma).filter(|x| x.fract() == 0.0).map(whole_if_exact)),
         Type::Float | Type::Decimal => number(trimmed, convention.decimal_comma).map(Value::Float),
         Type::Date => as_temporal(time(trimmed, convention.day_first)?, kind),
         Type::Timestamp | Type::DateTime => as_temporal(instant(trimmed, convention.day_first)?, kind),
@@ -125,7 +127,17 @@ pub fn time(text: &str, day_first: Option<bool>) -> Option<Value> {
 
 fn date(text: &str, day_first: Option<bool>) -> Option<Date> {
     const MONTHS: [&str; 12] = [
-        "january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november",
+        "january",
+        "february",
+        "march",
+        "april",
+        "may",
+        "june",
+        "july",
+        "august",
+        "september",
+        "october",
+        "november",
         "december",
     ];
     let month_named = |word: &str| {

@@ -69,7 +69,9 @@ pub(super) fn open(path: &Path) -> Result<Opened> {
         let (magic, mut source) = peek(match magic[..] {
             [0x1f, 0x8b, ..] => Box::new(Unpacked::new(flate2::read::MultiGzDecoder::new(source), packed)),
             [0x28, 0xb5, 0x2f, 0xfd] => Box::new(Unpacked::new(zstd::Decoder::new(source)?, packed)),
-            [b'P', b'K', 3, 4] => return Err(io::Error::other("it is a zip or Excel file; unzip it or save it as CSV")),
+            [b'P', b'K', 3, 4] => {
+                return Err(io::Error::other("it is a zip or Excel file; unzip it or save it as CSV"));
+            }
             _ => Box::new(source),
         })?;
         if magic == b"PAR1" {
@@ -78,14 +80,23 @@ pub(super) fn open(path: &Path) -> Result<Opened> {
             return io::copy(&mut source, &mut copy).map(|_| Opened::Parquet(copy));
         }
         let decoded = encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
-        Ok(Opened::Text(Text { path: path.into(), bytes: Box::new(decoded), buffer: Vec::new(), ended: false, line: 1 }))
+        Ok(Opened::Text(Text {
+            path: path.into(),
+            bytes: Box::new(decoded),
+            buffer: Vec::new(),
+            ended: false,
+            line: 1,
+        }))
     };
     open().map_err(|why| unreadable(path, why))
 }
 
 fn unreadable(path: &Path, why: io::Error) -> Error {
     let cut_short = why.kind() == io::ErrorKind::UnexpectedEof;
-    Error::file(path, format!("cannot read: {why}{}", if cut_short { "; the file is cut short, export it again" } else { "" }))
+    Error::file(
+        path,
+        format!("cannot read: {why}{}", if cut_short { "; the file is cut short, export it again" } else { "" }),
+    )
 }
 
 fn peek(mut source: Bytes) -> io::Result<(Vec<u8>, Bytes)> {
@@ -123,7 +134,8 @@ impl<R: Read> Read for Unpacked<R> {
         let read = self.decoder.read(buffer)?;
         self.size += read as u64;
         if self.size > MAX_TEXT_BYTES.max(self.packed.position().saturating_mul(MAX_UNPACKING_RATIO)) {
-            let why = format!("it unpacks to over {MAX_UNPACKING_RATIO} times its size; if that is right, unpack it first");
+            let why =
+                format!("it unpacks to over {MAX_UNPACKING_RATIO} times its size; if that is right, unpack it first");
             return Err(io::Error::other(why));
         }
         Ok(read)

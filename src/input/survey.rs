@@ -87,7 +87,8 @@ impl Survey {
     pub fn verdict(&self, name: &str, semicolons: bool) -> Result<Verdict, String> {
         let fits = |reading: &&Reading| self.declared.is_some() || self.cells > 0 && reading.misfits.contains(&0);
         // A decimal such as 1.234 is also a whole number with its thousands marked.
-        let plausible = |reading: &&Reading| self.declared.is_some() || reading.kind != Type::Int || reading.misfits[0] == 0;
+        let plausible =
+            |reading: &&Reading| self.declared.is_some() || reading.kind != Type::Int || reading.misfits[0] == 0;
         let Some(reading) = self.readings.iter().filter(fits).find(plausible) else {
             let otherwise = if self.cells > 0 && self.nested == self.cells { Type::Other } else { Type::Text };
             return Ok(Verdict { kind: self.declared.unwrap_or(otherwise), convention: CONVENTIONS[0], warning: None });
@@ -96,7 +97,8 @@ impl Survey {
         if let Some((line, text)) = reading.disputed.as_ref().filter(|_| reading.misfits[0] == reading.misfits[1])
             && (semicolons || text.parse::<f64>().is_err())
         {
-            let fix = if kind.is_temporal() { "dates as 2024-01-31" } else { "numbers as 1234.5, with commas between cells" };
+            let fix =
+                if kind.is_temporal() { "dates as 2024-01-31" } else { "numbers as 1234.5, with commas between cells" };
             return Err(format!("line {line}: `{text}` in column `{name}` can be read in two ways; write {fix}"));
         }
         let best = usize::from(reading.misfits[1] < reading.misfits[0]);
