@@ -17,6 +17,7 @@ pub mod keys;
 pub mod log;
 pub mod migrate;
 pub mod model;
+pub mod pipeline;
 pub mod profile;
 pub mod report;
 pub mod search;

@@ -3,6 +3,7 @@
 mod advise;
 mod audit;
 mod common;
+mod dbt;
 mod explain;
 mod export_sql;
 mod init;
@@ -55,6 +56,7 @@ enum Command {
     Migrate(migrate::Args),
     Trial(trial::Args),
     Verify(verify::Args),
+    Dbt(dbt::Args),
     Audit(audit::Args),
     ExportSql(export_sql::Args),
     Init(init::Args),
@@ -90,6 +92,7 @@ fn dispatch(Cli { command, common }: Cli) -> Result<Outcome> {
         Command::Migrate(args) => migrate::run(args, &common),
         Command::Trial(args) => trial::run(args, &common),
         Command::Verify(args) => verify::run(args, &common),
+        Command::Dbt(args) => dbt::run(args, &common),
         Command::Audit(args) => audit::run(args, &common),
         Command::ExportSql(args) => export_sql::run(args, &common),
         Command::Init(args) => init::run(args, &common),

@@ -66,6 +66,8 @@ pub struct TableSettings {
     pub loaded_by: Option<String>,
     /// A fixed block size, in place of the engine's own model.
     pub block_rows: Option<u64>,
+    /// A factor on the engine's likely block size, as a trial measured it.
+    pub block_scale: Option<f64>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
