@@ -1,9 +1,35 @@
 //! Each engine's own rules: legal layouts, what prunes, block sizes, billing and SQL spelling.
 //! No other module branches on the engine.
 
+mod bigquery;
+mod clickhouse;
+mod databricks;
+mod iceberg;
+mod redshift;
+mod rules;
+mod snowflake;
+mod spelling;
+mod tariff;
+
+pub use self::spelling::Spelling;
+pub use self::tariff::Tariff;
+use crate::config::Config;
 use crate::model::{
-    Column, Dialect, EngineName, Key, KeyExpr, Layout, Name, Order, Table, TableName, Test, Type, Value,
+    Column, Dialect, EngineName, Key, KeyExpr, Layout, Name, Order, Table, TableName, Test, Type, Value, ValueSet,
 };
+
+/// The engine's rules, with the config's prices.
+pub fn for_name(name: EngineName, config: &Config) -> Box<dyn Engine> {
+    let prices = config.prices;
+    match name {
+        EngineName::BigQuery => Box::new(bigquery::BigQuery { prices }),
+        EngineName::Snowflake => Box::new(snowflake::Snowflake { prices }),
+        EngineName::Databricks => Box::new(databricks::Databricks { prices }),
+        EngineName::Redshift => Box::new(redshift::Redshift { prices }),
+        EngineName::ClickHouse => Box::new(clickhouse::ClickHouse { prices }),
+        EngineName::Iceberg => Box::new(iceberg::Iceberg { prices, runner: config.iceberg.runner }),
+    }
+}
 
 pub trait Engine: Sync + Send {
     fn name(&self) -> EngineName;
@@ -27,14 +53,31 @@ pub trait Engine: Sync + Send {
     fn storage(&self, table: &Table) -> Storage;
     /// Whether the engine uses `test` to skip data at `level`, given the functions around its column.
     fn prunes(&self, test: &Test, kind: Type, level: Level) -> bool;
+    /// How many of the leading cluster keys a sparse index holds. The rest only order the rows.
+    fn keys_in_index(&self, _table: &Table, layout: &Layout) -> usize {
+        layout.cluster.len()
+    }
     /// Rows in a block of a table with this many rows and logical bytes.
     fn block_rows(&self, table: &Table, rows: f64, logical_bytes: f64) -> BlockRows;
     fn tariff(&self) -> Tariff;
 
-    fn quote(&self, name: &str) -> String;
-    fn quote_table(&self, name: &TableName) -> String;
-    fn literal(&self, value: &Value, kind: Type) -> String;
-    fn spell(&self, table: &Table, expr: &KeyExpr) -> String;
+    /// A name, in quotes only where it needs them.
+    fn quote(&self, name: &str) -> String {
+        Spelling(self.dialect()).name(name)
+    }
+    fn quote_table(&self, name: &TableName) -> String {
+        Spelling(self.dialect()).table(name)
+    }
+    fn literal(&self, value: &Value, kind: Type) -> String {
+        Spelling(self.dialect()).literal(value, kind)
+    }
+    /// A condition that holds exactly where the SQL expression `subject` is in `values`. It can stand in an AND.
+    fn condition(&self, subject: &str, values: &ValueSet, kind: Type) -> String {
+        Spelling(self.dialect()).condition(subject, values, kind)
+    }
+    fn spell(&self, table: &Table, expr: &KeyExpr) -> String {
+        Spelling(self.dialect()).key(table, expr)
+    }
     /// A key as it stands in the partition clause, where some engines have their own forms.
     fn spell_partition(&self, table: &Table, expr: &KeyExpr) -> String {
         self.spell(table, expr)
@@ -121,32 +164,9 @@ pub struct BlockRows {
     pub coarsest: f64,
 }
 
-/// Prices in the config's currency, with its overrides applied. Bytes are logical, before compression.
-#[derive(Debug, Clone)]
-pub struct Tariff {
-    /// When the default prices were read, as `2026-10`.
-    pub dated: &'static str,
-    /// How a job is billed when the log does not say.
-    pub usual_billing: crate::model::Billing,
-    /// Per TiB read, for jobs billed in cash.
-    pub per_tib: f64,
-    /// The least that a job pays for, per table.
-    pub minimum_bytes: f64,
-    /// Per hour of `Usage::work_ms`, for jobs on capacity.
-    pub per_work_hour: f64,
-    /// That unit's name: `slot-hours`, `credits`.
-    pub work_unit: &'static str,
-    /// When saved capacity becomes money.
-    pub capacity_note: &'static str,
-    /// Bytes that one unit of work reads in a second, where the log has no timings.
-    pub bytes_per_work_second: f64,
-    /// Bytes that the engine bills and reports, per logical byte.
-    pub compression: f64,
-    pub storage_per_gib_month: f64,
-    /// What a rewrite adds to storage, once: a lost long-term discount, or the old copy's retention.
-    pub rewrite_storage_per_gib: f64,
-    /// Building a new layout, once.
-    pub rebuild_per_gib: f64,
-    /// Keeping newly written data in key order.
-    pub upkeep_per_gib: f64,
+impl BlockRows {
+    /// `likely` rows, which may be `finer` times too many or `coarser` times too few.
+    fn around(likely: f64, finer: f64, coarser: f64) -> BlockRows {
+        BlockRows { likely: likely.max(1.0), finest: (likely / finer).max(1.0), coarsest: (likely * coarser).max(1.0) }
+    }
 }

@@ -1,1 +1,231 @@
-//! Table and view definitions from DDL.
+//! Table and view definitions in every dialect. The SQL parser refuses ordinary DDL, such as `CODEC` and `ENCODE`, so
+//! this reader works on its tokens, picks out columns and keys, and keeps all else as written.
+//!
+//! `Table::options` gets one entry for each clause (`engine`, `ttl`, `primary key`, `comment`), for each property inside
+//! `OPTIONS`, `SETTINGS`, `WITH` and `TBLPROPERTIES`, for each modifier (`transient`), and for each `index`,
+//! `projection` and `constraint`.
+
+mod columns;
+mod keys;
+mod table;
+mod tokens;
+
+use rustc_hash::FxHashMap;
+
+pub use self::keys::partition_key;
+use self::tokens::{Cursor, lex};
+use crate::model::{Column, Dialect, Name, Order, Table, TableKind, TableName, Type};
+
+#[derive(Debug, Default)]
+pub struct Definitions {
+    pub tables: Vec<Table>,
+    pub problems: Vec<Problem>,
+}
+
+/// A definition that could not be read. The message quotes nothing from it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Problem {
+    pub line: u64,
+    pub message: String,
+}
+
+/// The tables and views that a script defines. Statements about anything else are passed over.
+pub fn read(text: &str, dialect: Dialect) -> Definitions {
+    let (lexemes, unreadable) = lex(text, dialect);
+    let mut script = Script::default();
+    let mut problems = Vec::new();
+    for statement in Cursor::new(text, &lexemes, dialect).statements() {
+        if let Err(message) = script.run(statement) {
+            problems.push(Problem { line: statement.line(), message });
+        }
+    }
+    problems.extend(unreadable);
+    Definitions { tables: script.tables, problems }
+}
+
+/// A column of the type that a catalog export spells as `declared`, with its fields if it is a struct.
+pub fn column(name: Name, declared: &str, dialect: Dialect) -> Column {
+    let (lexemes, _) = lex(declared, dialect);
+    columns::typed(name, Cursor::new(declared, &lexemes, dialect))
+}
+
+pub fn column_type(declared: &str, dialect: Dialect) -> Type {
+    column("".into(), declared, dialect).kind
+}
+
+/// Adds to a table the clauses that a catalog export gives apart from it, such as `CLUSTER BY LINEAR(a, b)`.
+pub fn add_clauses(table: &mut Table, clauses: &str, dialect: Dialect) {
+    let (lexemes, _) = lex(clauses, dialect);
+    table::read_clauses(table, Cursor::new(clauses, &lexemes, dialect));
+}
+
+const MODIFIERS: [&str; 17] = [
+    "temp",
+    "temporary",
+    "volatile",
+    "local",
+    "global",
+    "external",
+    "materialized",
+    "transient",
+    "secure",
+    "recursive",
+    "dynamic",
+    "hybrid",
+    "iceberg",
+    "snapshot",
+    "streaming",
+    "live",
+    "unlogged",
+];
+
+#[derive(Default)]
+struct Script {
+    tables: Vec<Table>,
+    positions: FxHashMap<TableName, usize>,
+    /// What USE has set: the catalog, then the schema.
+    scope: [Option<Name>; 2],
+}
+
+impl Script {
+    fn run(&mut self, mut rest: Cursor) -> Result<(), String> {
+        if rest.eat_any(&["CREATE OR REPLACE", "CREATE OR ALTER", "CREATE OR REFRESH", "CREATE", "ATTACH"]).is_some() {
+            return self.create(rest);
+        }
+        if rest.eat("USE") {
+            self.enter(rest);
+        } else if let Some(verb) = rest.eat_any(&["ALTER TABLE IF EXISTS", "ALTER TABLE", "OPTIMIZE"])
+            && let Some(table) = rest.table_name().and_then(|name| self.defined(name))
+        {
+            return if verb == "OPTIMIZE" { optimize(table, rest) } else { alter(table, rest) };
+        }
+        Ok(())
+    }
+
+    fn enter(&mut self, mut rest: Cursor) {
+        let level = rest.eat_any(&["CATALOG", "DATABASE", "SCHEMA", "WAREHOUSE", "ROLE", "SECONDARY"]);
+        rest.eat("IF NOT EXISTS");
+        match (level, rest.dialect, rest.table_name().as_ref().map(|name| &name.0[..])) {
+            (Some("WAREHOUSE" | "ROLE" | "SECONDARY"), ..) => {}
+            (_, _, Some([catalog, schema])) => self.scope = [Some(catalog.clone()), Some(schema.clone())],
+            (Some("CATALOG"), _, Some([catalog])) | (Some("DATABASE") | None, Dialect::Snowflake, Some([catalog])) => {
+                self.scope = [Some(catalog.clone()), None];
+            }
+            (_, _, Some([schema])) => self.scope[1] = Some(schema.clone()),
+            _ => {}
+        }
+    }
+
+    fn qualified(&self, name: TableName) -> TableName {
+        let missing = self.scope[..3_usize.saturating_sub(name.0.len()).min(2)].iter().rev().map_while(Clone::clone);
+        let mut parts: Vec<_> = name.0.into_iter().rev().chain(missing).collect();
+        parts.reverse();
+        TableName(parts)
+    }
+
+    fn defined(&mut self, name: TableName) -> Option<&mut Table> {
+        let position = *self.positions.get(&self.qualified(name))?;
+        self.tables.get_mut(position)
+    }
+
+    fn create(&mut self, mut rest: Cursor) -> Result<(), String> {
+        let modifiers: Vec<_> = std::iter::from_fn(|| rest.eat_any(&MODIFIERS)).collect();
+        // Snowflake's GET_DDL relies on each new database and schema becoming the current one.
+        if rest.dialect == Dialect::Snowflake && (rest.is_at("DATABASE") || rest.is_at("SCHEMA")) {
+            self.enter(rest);
+        }
+        let Some(object) = rest.eat_any(&["TABLE FUNCTION", "TABLE", "VIEW"]).filter(|&object| object != "TABLE FUNCTION")
+        else {
+            return Ok(());
+        };
+        rest.eat("IF NOT EXISTS");
+        let mut table = Table::named(self.qualified(rest.table_name().ok_or("the table has no name")?));
+        table.options.extend(modifiers.iter().map(|&modifier| (modifier.into(), "true".into())));
+        self.read_head(&mut table, &mut rest).map_err(|why| format!("{}: {why}", table.name))?;
+        let mut query = table::read_clauses(&mut table, rest);
+        let query = query.as_mut().map(|query| query.take_until(|at| at.is_at("WITH NO SCHEMA BINDING")).text().into());
+        let has = |names: &[&str]| modifiers.iter().any(|modifier| names.contains(modifier));
+        table.kind = match (object, query) {
+            ("VIEW", None) => return Err(format!("{}: the view has no query", table.name)),
+            ("VIEW", Some(query)) if has(&["materialized"]) => TableKind::MaterializedView { query },
+            ("VIEW", Some(query)) => TableKind::View { query },
+            (_, Some(query)) if has(&["dynamic"]) => TableKind::MaterializedView { query },
+            _ if has(&["temp", "temporary", "volatile"]) => TableKind::Temporary,
+            _ if has(&["external"]) => TableKind::External,
+            _ => TableKind::Base,
+        };
+        match self.positions.get(&table.name) {
+            Some(&position) => self.tables[position] = table,
+            None => {
+                self.positions.insert(table.name.clone(), self.tables.len());
+                self.tables.push(table);
+            }
+        }
+        Ok(())
+    }
+
+    /// All from the name to the end of the column list.
+    fn read_head(&mut self, table: &mut Table, rest: &mut Cursor) -> Result<(), String> {
+        let mut early_keys = None;
+        while let Some(clause) = rest.eat_any(&["uuid", "on cluster", "to", "copy grants", "cluster by"]) {
+            let start = *rest;
+            match clause {
+                "copy grants" => continue,
+                "cluster by" => {
+                    rest.eat("LINEAR");
+                    early_keys = rest.group();
+                    continue;
+                }
+                _ => rest.table_name(),
+            };
+            table.options.push((clause.into(), rest.since(start).text().into()));
+        }
+        let is_query = ["AS SELECT", "AS WITH", "AS ("].iter().any(|start| rest.is_at(start));
+        let copies = ["LIKE", "CLONE", "DEEP CLONE", "SHALLOW CLONE", "COPY", "( LIKE", "AS"];
+        if !is_query && rest.eat_any(&copies[..copies.len() - usize::from(rest.dialect != Dialect::ClickHouse)]).is_some() {
+            if let Some(model) = rest.table_name().and_then(|name| self.defined(name)) {
+                (table.columns, table.layout) = (model.columns.clone(), model.layout.clone());
+            }
+        } else if rest.is_at("(") {
+            let elements = rest.group().ok_or("the column list is not closed")?;
+            elements.items().try_for_each(|element| table::read_element(table, element))?;
+        }
+        if let Some(keys) = early_keys {
+            table::read_clause(table, "cluster by", keys);
+        }
+        Ok(())
+    }
+}
+
+/// The changes that schema dumps state apart from the table: keys, columns, indexes and constraints.
+fn alter(table: &mut Table, mut rest: Cursor) -> Result<(), String> {
+    if rest.eat_any(&["ADD COLUMN IF NOT EXISTS", "ADD COLUMN", "ADD"]).is_some() {
+        return match rest.eat("PARTITION") {
+            true if rest.eat("FIELD") => {
+                let keys = keys::list(rest.take_until(|at| at.is_at("AS")), table);
+                table.layout.partition.extend(keys);
+                Ok(())
+            }
+            true => Ok(()),
+            false => rest.items().try_for_each(|mut element| {
+                element.eat_any(&["ADD COLUMN", "ADD"]);
+                table::read_element(table, element)
+            }),
+        };
+    }
+    rest.eat_any(&["ALTER", "SET"]);
+    let changes = ["CLUSTER BY", "SORTKEY", "COMPOUND SORTKEY", "WRITE ORDERED BY", "OPTIONS", "TBLPROPERTIES"];
+    if changes.iter().any(|clause| rest.is_at(clause)) {
+        table::read_clauses(table, rest);
+    }
+    Ok(())
+}
+
+/// A Z-order is not part of a Delta table's definition, so the statement that makes it stands in for one.
+fn optimize(table: &mut Table, mut rest: Cursor) -> Result<(), String> {
+    rest.take_until(|at| at.is_at("ZORDER BY"));
+    if rest.eat("ZORDER BY") {
+        (table.layout.cluster, table.layout.order) = (keys::list(rest, table), Order::ZOrder);
+    }
+    Ok(())
+}

@@ -1,0 +1,254 @@
+//! BigQuery: one partition key of a few fixed forms, and up to four cluster columns. Billed by logical bytes.
+
+use super::rules::{self, has_clause, is_declared, is_ingestion_time, is_struct_field};
+use super::tariff::{GIB, MIB, TIB};
+use super::{BlockRows, Buckets, Engine, KeyRules, Level, Statistics, Storage, Tariff};
+use crate::config::Prices;
+use crate::keys::result_type;
+use crate::model::{
+    Billing, Column, Comparison, Dialect, Effect, EngineName, Key, KeyExpr, Layout, Order, Step, Table, Test, Type,
+    Unit, Value, Wrapper,
+};
+
+const MAX_PARTITIONS: u64 = 10_000;
+const MAX_CLUSTER_KEYS: usize = 4;
+
+pub struct BigQuery {
+    pub prices: Prices,
+}
+
+impl Engine for BigQuery {
+    fn name(&self) -> EngineName {
+        EngineName::BigQuery
+    }
+
+    fn title(&self) -> &'static str {
+        "BigQuery"
+    }
+
+    fn dialect(&self) -> Dialect {
+        Dialect::BigQuery
+    }
+
+    fn key_rules(&self, _: &Table) -> KeyRules {
+        KeyRules {
+            max_partition_keys: 1,
+            max_cluster_keys: MAX_CLUSTER_KEYS,
+            max_partitions: MAX_PARTITIONS,
+            buckets: Buckets::Stored,
+            orders: vec![Order::Linear],
+            // Every query pays for 10 MiB, so a smaller partition cannot be cheaper to read.
+            min_partition_bytes: 10.0 * MIB,
+            min_table_bytes: 64.0 * MIB,
+            frozen: None,
+            keys_are_immutable: false,
+        }
+    }
+
+    fn partition_keys(&self, column: &Column, range: (&Value, &Value)) -> Vec<KeyExpr> {
+        if column.kind.is_temporal() {
+            let units = [Unit::Hour, Unit::Day, Unit::Month, Unit::Year];
+            return rules::calendar_keys(column, range, &units, MAX_PARTITIONS);
+        }
+        let (Type::Int, &Value::Int(low), &Value::Int(high)) = (column.kind, range.0, range.1) else {
+            return Vec::new();
+        };
+        let ranges = |step: i64| {
+            // Ids grow, and rows past the end share one partition: leave as much room again.
+            let start = low.div_euclid(step).checked_mul(step)?;
+            let end = (high.checked_sub(start)? / step + 1).checked_mul(2)?.checked_mul(step)?.checked_add(start)?;
+            Some(KeyExpr::Column(column.name.clone()).then(Step::Ranges { start, end, step }))
+        };
+        rules::round_widths(range, &[1000, 100, 20]).into_iter().filter_map(ranges).collect()
+    }
+
+    fn check(&self, table: &Table, layout: &Layout) -> Result<(), String> {
+        rules::well_formed(self, table, layout, &[Order::Linear], MAX_CLUSTER_KEYS)?;
+        rules::no_indexes(self, layout)?;
+        match &layout.partition[..] {
+            [] => {}
+            [key] => self.check_partition(table, key)?,
+            _ => return Err("BigQuery takes one partition key".into()),
+        }
+        let expires = table.option("partition_expiration_days").is_some_and(|days| !days.eq_ignore_ascii_case("null"));
+        if expires && layout.partition != table.layout.partition {
+            return Err("the table's partitions expire, so another partition key would change which rows are deleted \
+                        and when"
+                .into());
+        }
+        let by_ingestion = |layout: &Layout| {
+            layout.partition.iter().flat_map(|key| key.expr.sources()).any(|name| is_ingestion_time(name))
+        };
+        if by_ingestion(&table.layout) != by_ingestion(layout) {
+            return Err("only a table partitioned by ingestion time has _PARTITIONTIME, which queries may name, so a \
+                        change to or from it changes the table's meaning"
+                .into());
+        }
+        layout.cluster.iter().try_for_each(|key| self.check_cluster(table, key))
+    }
+
+    fn cautions(&self, table: &Table, layout: &Layout) -> Vec<String> {
+        let mut cautions = Vec::new();
+        if let Some(KeyExpr::Apply(Step::Ranges { start, end, .. }, _)) = layout.partition.first().map(|key| &key.expr) {
+            cautions.push(format!(
+                "Values below {start} or from {end} up share one partition, and a function around the column stops \
+                 partition pruning."
+            ));
+        }
+        if requires_filter(table) && !keeps_partition_column(table, layout) {
+            cautions.push(
+                "The table requires a partition filter. On another column that would fail today's queries, so the \
+                 migration leaves the requirement off."
+                    .into(),
+            );
+        }
+        if table.name.last().ends_with('*') {
+            cautions.push("A wildcard needs the same clustering on every shard: change them all together.".into());
+        }
+        cautions
+    }
+
+    fn storage(&self, _: &Table) -> Storage {
+        Storage {
+            statistics: Statistics::Keys,
+            sort_prefix: Some(1024),
+            statistics_prefix: Some(1024),
+            max_in_list: usize::MAX,
+            in_list_is_range: false,
+            or_across_columns: false,
+            sorted_run_blocks: None,
+            join_pruning_from_bytes: None,
+            limit_stops_scan: false,
+        }
+    }
+
+    fn prunes(&self, test: &Test, kind: Type, level: Level) -> bool {
+        if test.carried || matches!(test.comparison, Comparison::NotEqual | Comparison::Null) {
+            return false;
+        }
+        match (level, &test.wrappers[..]) {
+            (_, []) => true,
+            (Level::Block | Level::Index(_), _) => false,
+            (Level::Partition(_), [only]) => kind.is_temporal() && sees_through(only, kind),
+            (Level::Partition(_), [inner, outer]) => {
+                inner.effect == Effect::Cast(Type::Date) && &*outer.function == "DATE_TRUNC"
+            }
+            (Level::Partition(_), _) => false,
+        }
+    }
+
+    /// The size is not published. This curve passes through the two measurements that fix it, 1 MiB in a table of
+    /// 3.35 GiB and 270 MB in one of 2.2 TB. Others only bound it: by 84 MB in tables up to 36 GB, by 350 MB in any.
+    fn block_rows(&self, _: &Table, rows: f64, logical_bytes: f64) -> BlockRows {
+        let likely = (MIB * (logical_bytes / (3.35 * GIB)).powf(0.865)).clamp(MIB, 300e6);
+        let coarsest = (4.0 * likely).clamp((logical_bytes / 6.5).min(84e6), 350e6);
+        BlockRows::around(likely * rows / logical_bytes.max(1.0), 4.0, coarsest / likely)
+    }
+
+    fn tariff(&self) -> Tariff {
+        let per_tib = self.prices.per_tib.unwrap_or(6.25);
+        let storage = self.prices.storage_per_gib_month.unwrap_or(0.023);
+        Tariff {
+            dated: "2026-10",
+            usual_billing: Billing::Cash,
+            per_tib,
+            minimum_bytes: 10.0 * MIB,
+            per_work_hour: self.prices.per_work_hour.unwrap_or(0.06),
+            work_unit: "slot-hours",
+            capacity_note: "Saved slot time becomes money only when the reservation scales down or is made smaller.",
+            bytes_per_work_second: 50e6,
+            compression: 1.0,
+            stored_per_byte: 1.0,
+            storage_per_gib_month: storage,
+            // The old table stays for a month, and the new one waits 90 days for the long-term discount of 30%.
+            rewrite_storage_per_gib: storage * (1.0 + 3.0 * 0.3),
+            // The copy reads the table once, and the comparison reads both tables.
+            rebuild_per_gib: self.prices.rebuild_per_gib.unwrap_or(3.0 * per_tib * GIB / TIB),
+            upkeep_per_gib: self.prices.upkeep_per_gib.unwrap_or(0.0),
+        }
+    }
+}
+
+impl BigQuery {
+    fn check_partition(&self, table: &Table, key: &Key) -> Result<(), String> {
+        let refused = |why: &str| Err(format!("BigQuery cannot partition by {}: {why}", self.spell(table, &key.expr)));
+        let (step, source) = match &key.expr {
+            KeyExpr::Apply(step, source) if key.stored_as.is_none() => (Some(step), &**source),
+            whole => (None, whole),
+        };
+        let name = key.stored_as.as_ref().or(source.as_column());
+        let kind = match name {
+            Some(name) if name.eq_ignore_ascii_case("_PARTITIONDATE") => Type::Date,
+            Some(name) if is_ingestion_time(name) => Type::Timestamp,
+            _ => result_type(source, table),
+        };
+        if name.is_some_and(|name| is_struct_field(table, name)) {
+            return refused("the column has to be top-level");
+        }
+        let is_legal = match (step, kind) {
+            (Some(&Step::Ranges { start, end, step }), Type::Int) => {
+                let span = i128::from(end) - i128::from(start);
+                if span <= 0 || span > i128::from(step) * i128::from(MAX_PARTITIONS) {
+                    return refused("a table has from 1 to 10,000 ranges");
+                }
+                true
+            }
+            (None | Some(Step::Truncate(Unit::Month | Unit::Year)), Type::Date) => true,
+            (Some(Step::ToDate), Type::Timestamp | Type::DateTime) => true,
+            (Some(Step::Truncate(unit)), Type::Timestamp | Type::DateTime) => {
+                matches!(unit, Unit::Hour | Unit::Day | Unit::Month | Unit::Year)
+            }
+            _ => table.columns.is_empty(),
+        };
+        if !is_legal || name.is_none() {
+            return refused(
+                "it takes a DATE column, a date or time column cut to the hour, day, month or year, or \
+                 RANGE_BUCKET(column, GENERATE_ARRAY(start, end, width)) on an INT64",
+            );
+        }
+        Ok(())
+    }
+
+    fn check_cluster(&self, table: &Table, key: &Key) -> Result<(), String> {
+        let column = rules::key_column(self, table, key)?;
+        let why = match (column, result_type(&key.expr, table)) {
+            (_, Type::Float) => "a FLOAT64 cannot be a cluster key, so store a bucket of it in a new column",
+            _ if key.expr.as_column().is_some_and(|name| is_struct_field(table, name)) => {
+                "the column has to be top-level"
+            }
+            _ if key.expr.as_column().is_some_and(|name| is_ingestion_time(name)) => "it is a pseudo-column",
+            (Some(column), Type::Other) if !is_declared(column, &["GEOGRAPHY", "RANGE"]) => {
+                "its type cannot be a cluster key"
+            }
+            (Some(column), _) if has_clause(column, "COLLATE") => "a column with a collation cannot be a cluster key",
+            _ => return Ok(()),
+        };
+        Err(format!("BigQuery cannot cluster by {}: {why}", self.spell(table, &key.expr)))
+    }
+}
+
+/// The functions that "Query partitioned tables" lists as pruning, and those seen to.
+fn sees_through(wrapper: &Wrapper, kind: Type) -> bool {
+    match (&*wrapper.function, &wrapper.effect) {
+        (_, Effect::Cast(to)) => *to == Type::Date,
+        ("DATE_TRUNC" | "TIMESTAMP_TRUNC", Effect::Truncate(unit)) => !wrapper.zoned || *unit >= Unit::Day,
+        ("EXTRACT", Effect::DateNumber(Unit::Year)) => kind != Type::DateTime,
+        ("FORMAT_TIMESTAMP", Effect::Format(pattern)) => matches!(&**pattern, "%F" | "%Y-%m-%d" | "%Y%m%d"),
+        (function, Effect::Shift) => matches!(
+            function,
+            "DATE_ADD" | "DATE_SUB" | "DATE_DIFF" | "TIMESTAMP_ADD" | "TIMESTAMP_SUB" | "TIMESTAMP_DIFF" | "DATETIME_DIFF"
+        ),
+        _ => false,
+    }
+}
+
+fn requires_filter(table: &Table) -> bool {
+    table.option("require_partition_filter").is_some_and(|value| value.eq_ignore_ascii_case("true"))
+}
+
+fn keeps_partition_column(table: &Table, layout: &Layout) -> bool {
+    match (&table.layout.partition[..], &layout.partition[..]) {
+        ([old], [new]) => new.stored_as.is_none() && old.expr.sources() == new.expr.sources(),
+        _ => false,
+    }
+}

@@ -1,0 +1,209 @@
+//! ClickHouse's MergeTree: partitions, a sort key of expressions with a sparse index, and minmax skip indexes.
+
+use super::rules::{self, bare_option, has_clause, is_declared};
+use super::tariff::{Compute, MIB};
+use super::{BlockRows, Buckets, Engine, KeyRules, Level, Statistics, Storage, Tariff};
+use crate::config::Prices;
+use crate::keys::result_type;
+use crate::model::{
+    Column, Comparison, Dialect, Effect, EngineName, KeyExpr, Layout, Order, Step, Table, Test, Type, Unit, Value,
+    Wrapper,
+};
+
+/// The vendor's advice; the hard limit is on parts.
+const MAX_PARTITIONS: u64 = 1000;
+
+pub struct ClickHouse {
+    pub prices: Prices,
+}
+
+impl Engine for ClickHouse {
+    fn name(&self) -> EngineName {
+        EngineName::ClickHouse
+    }
+
+    fn title(&self) -> &'static str {
+        "ClickHouse"
+    }
+
+    fn dialect(&self) -> Dialect {
+        Dialect::ClickHouse
+    }
+
+    fn key_rules(&self, table: &Table) -> KeyRules {
+        KeyRules {
+            max_partition_keys: 1,
+            max_cluster_keys: 5,
+            max_partitions: MAX_PARTITIONS,
+            buckets: Buckets::Expression,
+            orders: vec![Order::Linear],
+            min_partition_bytes: 1024.0 * MIB,
+            min_table_bytes: 16.0 * MIB,
+            frozen: frozen(table),
+            keys_are_immutable: true,
+        }
+    }
+
+    fn partition_keys(&self, column: &Column, range: (&Value, &Value)) -> Vec<KeyExpr> {
+        if !column.kind.is_temporal() {
+            return Vec::new();
+        }
+        let as_number = |key| match key {
+            KeyExpr::Apply(Step::Truncate(unit), source) => source.then(Step::DateNumber(unit)),
+            by_day => by_day,
+        };
+        let keys = rules::calendar_keys(column, range, &[Unit::Day, Unit::Month, Unit::Year], MAX_PARTITIONS);
+        keys.into_iter().map(as_number).collect()
+    }
+
+    fn check(&self, table: &Table, layout: &Layout) -> Result<(), String> {
+        rules::well_formed(self, table, layout, &[Order::Linear], usize::MAX)?;
+        rules::no_new_columns(self, layout)?;
+        let same_keys = layout.partition == table.layout.partition && layout.cluster == table.layout.cluster;
+        if let Some(why) = frozen(table).filter(|_| !same_keys) {
+            return Err(why);
+        }
+        let is_float = |name: &str| table.column(name).is_some_and(|column| column.kind == Type::Float);
+        for key in &layout.partition {
+            let is_cast = matches!(key.expr, KeyExpr::Apply(Step::ToInt, _));
+            if result_type(&key.expr, table) == Type::Float || is_cast && key.expr.sources().iter().any(|c| is_float(c)) {
+                return Err(format!("ClickHouse cannot partition by {}, a float", self.spell(table, &key.expr)));
+            }
+        }
+        for key in layout.keys() {
+            for column in key.expr.sources().into_iter().filter_map(|name| table.column(name)) {
+                let is_coded = is_declared(column, &["UUID", "Enum", "Enum8", "Enum16", "IPv4", "IPv6"]);
+                let why = if has_clause(column, "ALIAS") || has_clause(column, "EPHEMERAL") {
+                    "it is not stored"
+                } else if has_clause(column, "TTL") {
+                    "it has a TTL of its own"
+                } else if is_declared(column, &["JSON", "Dynamic", "Variant", "AggregateFunction"]) {
+                    "its type has no order"
+                } else if is_coded && matches!(key.expr, KeyExpr::Apply(..)) {
+                    "it does not sort as its text does"
+                } else {
+                    continue;
+                };
+                return Err(format!("ClickHouse cannot use {} in this key: {why}", column.name));
+            }
+        }
+        Ok(())
+    }
+
+    fn cautions(&self, table: &Table, layout: &Layout) -> Vec<String> {
+        let mut cautions = Vec::new();
+        if layout.cluster != table.layout.cluster {
+            cautions.push(
+                "Columns in a key cannot be updated, and a new sort order changes how well each column compresses.".into(),
+            );
+        }
+        if layout.partition != table.layout.partition {
+            cautions.push(
+                "Jobs that drop or replace partitions by name need the new partition ids, and one insert may touch at \
+                 most 100 partitions."
+                    .into(),
+            );
+        }
+        cautions
+    }
+
+    fn storage(&self, _: &Table) -> Storage {
+        Storage {
+            statistics: Statistics::SparseIndex,
+            sort_prefix: None,
+            statistics_prefix: None,
+            max_in_list: usize::MAX,
+            in_list_is_range: false,
+            or_across_columns: true,
+            sorted_run_blocks: None,
+            // Only from version 26.10, which the exports do not show.
+            join_pruning_from_bytes: None,
+            limit_stops_scan: true,
+        }
+    }
+
+    fn prunes(&self, test: &Test, _: Type, level: Level) -> bool {
+        match level {
+            // Each part keeps the min and max of the raw columns of its partition key.
+            Level::Partition(_) | Level::Block | Level::Index(KeyExpr::Column(_)) => {
+                test.wrappers.iter().all(|wrapper| !matches!(wrapper.effect, Effect::Format(_)))
+            }
+            Level::Index(key) => match &test.wrappers[..] {
+                [] => is_monotonic(key) || matches!(test.comparison, Comparison::Equal | Comparison::In(_)),
+                [wrapper] => is_same_function(wrapper, key),
+                _ => false,
+            },
+        }
+    }
+
+    fn keys_in_index(&self, table: &Table, layout: &Layout) -> usize {
+        let is_current = layout.cluster == table.layout.cluster;
+        let declared = table.option("primary key length").and_then(|length| length.parse().ok());
+        declared.filter(|_| is_current).unwrap_or(usize::MAX).min(layout.cluster.len())
+    }
+
+    fn block_rows(&self, table: &Table, rows: f64, logical_bytes: f64) -> BlockRows {
+        let setting = |name, default| bare_option(table, name).and_then(|text| text.parse().ok()).unwrap_or(default);
+        let by_size: f64 = setting("index_granularity_bytes", 10.0 * MIB) * rows / logical_bytes.max(1.0);
+        let by_count: f64 = setting("index_granularity", 8192.0);
+        BlockRows::around(if by_size > 0.0 { by_count.min(by_size.ceil()) } else { by_count }, 1.0, 1.0)
+    }
+
+    fn tariff(&self) -> Tariff {
+        let compute = Compute {
+            per_work_hour: 0.10,
+            work_unit: "core-hours",
+            capacity_note: "Saved time becomes money only when the service scales down or idles.",
+            bytes_per_work_second: 500e6,
+            storage_per_stored_gib_month: 0.025,
+        };
+        // The log counts uncompressed bytes, and merges keep any key in order at the same cost.
+        let upkeep_per_gib = self.prices.upkeep_per_gib.unwrap_or(0.0);
+        Tariff { compression: 1.0, upkeep_per_gib, ..compute.tariff(&self.prices) }
+    }
+}
+
+/// The table engine's name, without its arguments.
+fn table_engine(table: &Table) -> &str {
+    table.option("engine").and_then(|engine| engine.split('(').next()).map_or("MergeTree", str::trim)
+}
+
+fn frozen(table: &Table) -> Option<String> {
+    match table_engine(table) {
+        "MergeTree" | "ReplicatedMergeTree" | "SharedMergeTree" => {}
+        engine if engine.ends_with("MergeTree") => {
+            return Some(format!("a {engine} merges rows that share its keys, so other keys would change its rows"));
+        }
+        engine => return Some(format!("a {engine} table has no sort key of its own")),
+    }
+    if table.option("sample by").is_some() {
+        return Some("its SAMPLE BY expression has to stay in the sort key, and decides which rows SAMPLE gives".into());
+    }
+    let rolls_up = table.option("ttl").is_some_and(|ttl| ttl.to_ascii_uppercase().contains("GROUP BY"));
+    rolls_up.then(|| "its TTL rolls rows up by a prefix of the sort key".into())
+}
+
+/// Whether the index can turn a range on the raw column into a range on the key.
+fn is_monotonic(key: &KeyExpr) -> bool {
+    match key {
+        KeyExpr::Column(_) => true,
+        KeyExpr::Apply(step, inner) => {
+            let is_calendar = matches!(step, Step::Truncate(_) | Step::ToDate | Step::DateNumber(_));
+            let is_arithmetic = matches!(step, Step::Add(_) | Step::Multiply(_) | Step::Divide(_));
+            let rounds = matches!(step, Step::Floor | Step::Ceil | Step::Round | Step::TowardZero | Step::ToInt);
+            (is_calendar || is_arithmetic || rounds) && is_monotonic(inner)
+        }
+        KeyExpr::Constant(_) | KeyExpr::Case { .. } | KeyExpr::Unknown { .. } => false,
+    }
+}
+
+/// A function around the column reaches an expression key only when it is that key's own function.
+fn is_same_function(wrapper: &Wrapper, key: &KeyExpr) -> bool {
+    let KeyExpr::Apply(step, source) = key else { return false };
+    let is_same = match (step, &wrapper.effect) {
+        (Step::ToDate, Effect::Cast(Type::Date)) => true,
+        (Step::Truncate(key), Effect::Truncate(test)) | (Step::DateNumber(key), Effect::DateNumber(test)) => key == test,
+        _ => false,
+    };
+    is_same && !wrapper.zoned && source.as_column().is_some()
+}

@@ -1,0 +1,179 @@
+//! Delta Lake on Databricks: liquid clustering, or partitions with Z-order. Files are skipped by their min and max.
+
+use super::rules::{self, bare_option};
+use super::tariff::{Compute, GIB, MIB, TIB, USUAL_COMPRESSION, stored_row_bytes};
+use super::{BlockRows, Buckets, Engine, KeyRules, Level, Statistics, Storage, Tariff};
+use crate::config::Prices;
+use crate::keys::result_type;
+use crate::model::{
+    Column, Comparison, Dialect, EngineName, KeyExpr, Layout, Name, Order, Table, Test, Type, Value,
+};
+
+const MAX_LIQUID_KEYS: usize = 4;
+
+pub struct Databricks {
+    pub prices: Prices,
+}
+
+impl Engine for Databricks {
+    fn name(&self) -> EngineName {
+        EngineName::Databricks
+    }
+
+    fn title(&self) -> &'static str {
+        "Databricks"
+    }
+
+    fn dialect(&self) -> Dialect {
+        Dialect::Databricks
+    }
+
+    fn key_rules(&self, table: &Table) -> KeyRules {
+        // The vendor advises liquid clustering for every table; partitions are tried only where there are some today.
+        let is_partitioned = !table.layout.partition.is_empty();
+        let format = bare_option(table, "using").filter(|format| !format.eq_ignore_ascii_case("delta"));
+        KeyRules {
+            max_partition_keys: table.layout.partition.len(),
+            max_cluster_keys: MAX_LIQUID_KEYS,
+            max_partitions: 10_000,
+            // Both curves run over ranks, which already bucket a column.
+            buckets: Buckets::None,
+            orders: if is_partitioned { vec![Order::Hilbert, Order::ZOrder] } else { vec![Order::Hilbert] },
+            min_partition_bytes: GIB / USUAL_COMPRESSION,
+            min_table_bytes: 512.0 * MIB / USUAL_COMPRESSION,
+            frozen: format.map(|format| format!("it is a {format} table, and only Delta tables can be clustered")),
+            keys_are_immutable: false,
+        }
+    }
+
+    fn partition_keys(&self, column: &Column, _: (&Value, &Value)) -> Vec<KeyExpr> {
+        let is_discrete = matches!(column.kind, Type::Date | Type::Int | Type::Text | Type::Bool);
+        is_discrete.then(|| KeyExpr::Column(column.name.clone())).into_iter().collect()
+    }
+
+    fn check(&self, table: &Table, layout: &Layout) -> Result<(), String> {
+        let most_keys = if is_liquid(layout) { MAX_LIQUID_KEYS } else { usize::MAX };
+        rules::well_formed(self, table, layout, &[Order::Hilbert, Order::ZOrder], most_keys)?;
+        rules::no_indexes(self, layout)?;
+        if let Some(why) = self.key_rules(table).frozen.filter(|_| *layout != table.layout) {
+            return Err(why);
+        }
+        if layout.order == Order::Hilbert && !layout.partition.is_empty() && !layout.cluster.is_empty() {
+            return Err("a table with liquid clustering cannot be partitioned: use Z-order inside partitions".into());
+        }
+        for key in &layout.partition {
+            let column = rules::key_column(self, table, key)?;
+            let is_field = key.expr.as_column().is_some_and(|name| rules::is_struct_field(table, name));
+            if is_field || column.is_some_and(|column| rules::is_declared(column, &["ARRAY", "MAP", "STRUCT", "VARIANT"])) {
+                return Err(format!("Databricks cannot partition by {}, which is nested", self.spell(table, &key.expr)));
+            }
+        }
+        for key in &layout.cluster {
+            let column = rules::key_column(self, table, key)?;
+            let why = match result_type(&key.expr, table) {
+                _ if layout.partition.contains(key) => "it is a partition column",
+                Type::Bool => "files keep no min and max of a boolean",
+                Type::Other if column.is_some() => "files keep no min and max of its type",
+                _ if column.is_some_and(|column| without_statistics(table).contains(&column.name)) => {
+                    "it has no statistics, so add it to delta.dataSkippingStatsColumns first"
+                }
+                _ => continue,
+            };
+            return Err(format!("Databricks cannot cluster by {}: {why}", self.spell(table, &key.expr)));
+        }
+        Ok(())
+    }
+
+    fn cautions(&self, table: &Table, layout: &Layout) -> Vec<String> {
+        let mut cautions = Vec::new();
+        if is_liquid(layout) && !is_liquid(&table.layout) {
+            cautions.push("Liquid clustering raises the table's protocol for good, which locks out older clients.".into());
+        }
+        if bare_option(table, "clusterbyauto").is_some_and(|flag| flag.eq_ignore_ascii_case("true")) {
+            cautions.push("Fixed keys switch off CLUSTER BY AUTO, which follows the workload by itself.".into());
+        }
+        if !layout.cluster.is_empty() {
+            cautions.push("New rows are put in order only by OPTIMIZE: schedule it, or use predictive optimization.".into());
+        }
+        cautions
+    }
+
+    fn storage(&self, table: &Table) -> Storage {
+        Storage {
+            statistics: Statistics::Columns { except: without_statistics(table) },
+            sort_prefix: None,
+            statistics_prefix: Some(32),
+            max_in_list: usize::MAX,
+            in_list_is_range: true,
+            or_across_columns: true,
+            sorted_run_blocks: None,
+            join_pruning_from_bytes: Some(10e9 / USUAL_COMPRESSION),
+            limit_stops_scan: true,
+        }
+    }
+
+    fn prunes(&self, test: &Test, kind: Type, level: Level) -> bool {
+        match level {
+            Level::Partition(KeyExpr::Column(_)) => true,
+            // Delta carries only plain comparisons over to a generated partition column.
+            Level::Partition(_) => test.wrappers.is_empty() && !matches!(test.comparison, Comparison::In(2..)),
+            Level::Block | Level::Index(_) => test.wrappers.is_empty() && kind != Type::Bool,
+        }
+    }
+
+    /// Files of 256 MB up to a table of 2.56 TB, growing to 1 GB at 10 TB.
+    fn block_rows(&self, table: &Table, rows: f64, logical_bytes: f64) -> BlockRows {
+        let row_bytes = stored_row_bytes(table, rows, logical_bytes);
+        match bare_option(table, "delta.targetfilesize").and_then(parse_size) {
+            Some(file) => BlockRows::around(file / row_bytes, 2.0, 1.25),
+            None => {
+                let file = (row_bytes * rows / (10.0 * TIB) * GIB).clamp(256.0 * MIB, GIB);
+                BlockRows::around(file / row_bytes, 4.0, GIB / file)
+            }
+        }
+    }
+
+    fn tariff(&self) -> Tariff {
+        let compute = Compute {
+            // A serverless SQL warehouse: 0.70 a DBU, and 4 DBUs an hour for each worker of 8 cores.
+            per_work_hour: 0.35,
+            work_unit: "core-hours",
+            capacity_note: "Saved task time becomes money only when the warehouse stops sooner or shrinks.",
+            bytes_per_work_second: 200e6,
+            storage_per_stored_gib_month: 0.023,
+        };
+        compute.tariff(&self.prices)
+    }
+}
+
+fn is_liquid(layout: &Layout) -> bool {
+    layout.partition.is_empty() && !layout.cluster.is_empty() && layout.order != Order::ZOrder
+}
+
+/// `104857600` or `100mb`.
+fn parse_size(text: &str) -> Option<f64> {
+    let unit = text.trim_start_matches(|c: char| c.is_ascii_digit());
+    let power = unit.trim().chars().next().map_or(Some(0), |letter| "bkmg".find(letter.to_ascii_lowercase()))?;
+    Some(text[..text.len() - unit.len()].parse::<f64>().ok()? * 1024_f64.powi(power as i32))
+}
+
+/// The columns past the first 32 leaves, or outside the list that the table names. Cluster keys always have statistics.
+fn without_statistics(table: &Table) -> Vec<Name> {
+    fn leaves(column: &Column) -> usize {
+        column.fields.iter().map(leaves).sum::<usize>().max(1)
+    }
+    let named = bare_option(table, "delta.dataskippingstatscolumns");
+    let count = bare_option(table, "delta.dataskippingnumindexedcols");
+    let limit = count.map_or(32, |count| count.parse().unwrap_or(usize::MAX));
+    let mut position = 0;
+    let has_none = |column: &&Column| {
+        let is_in = |keys: &[crate::model::Key]| keys.iter().any(|key| key.expr.as_column() == Some(&column.name));
+        if is_in(&table.layout.partition) {
+            return false;
+        }
+        position += leaves(column);
+        let is_named = |list: &str| list.split(',').any(|name| name.trim_matches([' ', '`']).eq_ignore_ascii_case(&column.name));
+        !named.map_or(position <= limit, is_named) && !is_in(&table.layout.cluster)
+    };
+    table.columns.iter().filter(has_none).map(|column| column.name.clone()).collect()
+}

@@ -1,0 +1,207 @@
+//! Apache Iceberg under Trino, Athena or Spark: partition transforms, a sort order, and min and max per row group.
+
+use super::rules::{self, bare_option};
+use super::tariff::{Compute, GIB, MIB, TIB, USUAL_COMPRESSION, stored_row_bytes};
+use super::{BlockRows, Buckets, Engine, KeyRules, Level, Spelling, Statistics, Storage, Tariff};
+use crate::config::{Prices, Runner};
+use crate::keys::result_type;
+use crate::model::{
+    Billing, Column, Dialect, Effect, EngineName, KeyExpr, Layout, Name, Order, Step, Table, Test, Type, Unit, Value,
+};
+
+const MAX_PARTITIONS: u64 = 10_000;
+const ROW_GROUP_BYTES: f64 = 128.0 * MIB;
+const ROW_GROUPS_PER_FILE: usize = 4;
+
+pub struct Iceberg {
+    pub prices: Prices,
+    pub runner: Runner,
+}
+
+impl Engine for Iceberg {
+    fn name(&self) -> EngineName {
+        EngineName::Iceberg
+    }
+
+    fn title(&self) -> &'static str {
+        match self.runner {
+            Runner::Trino => "Iceberg on Trino",
+            Runner::Athena => "Iceberg on Athena",
+            Runner::Spark => "Iceberg on Spark",
+        }
+    }
+
+    fn dialect(&self) -> Dialect {
+        if self.runner == Runner::Spark { Dialect::Databricks } else { Dialect::Trino }
+    }
+
+    fn key_rules(&self, table: &Table) -> KeyRules {
+        KeyRules {
+            max_partition_keys: 3,
+            max_cluster_keys: if self.runner == Runner::Athena { 0 } else { 4 },
+            max_partitions: MAX_PARTITIONS,
+            buckets: if self.runner == Runner::Spark { Buckets::Transforms } else { Buckets::None },
+            // Iceberg's Z-order interleaves raw bytes, where the widest column drowns out the others.
+            orders: vec![Order::Linear],
+            min_partition_bytes: ROW_GROUP_BYTES / USUAL_COMPRESSION,
+            min_table_bytes: 2.0 * ROW_GROUP_BYTES / USUAL_COMPRESSION,
+            frozen: table.option("partitioned_by").map(|_| "it is a Hive or Delta table, not an Iceberg one".into()),
+            keys_are_immutable: false,
+        }
+    }
+
+    fn partition_keys(&self, column: &Column, range: (&Value, &Value)) -> Vec<KeyExpr> {
+        let bare = || KeyExpr::Column(column.name.clone());
+        let hashed = [16, 64].map(|buckets| bare().then(Step::Hash(buckets)));
+        match column.kind {
+            Type::Date | Type::Timestamp | Type::DateTime => {
+                rules::calendar_keys(column, range, &[Unit::Hour, Unit::Day, Unit::Month, Unit::Year], MAX_PARTITIONS)
+            }
+            Type::Int => {
+                let truncated = |width| if width == 1 { bare() } else { bare().then(Step::Multiple(width)) };
+                rules::round_widths(range, &[500, 100, 30, 10]).into_iter().map(truncated).chain(hashed).collect()
+            }
+            Type::Text => [bare(), bare().then(Step::Prefix(1))].into_iter().chain(hashed).collect(),
+            Type::Bool => vec![bare()],
+            Type::Float | Type::Decimal | Type::Other => Vec::new(),
+        }
+    }
+
+    fn check(&self, table: &Table, layout: &Layout) -> Result<(), String> {
+        rules::well_formed(self, table, layout, &[Order::Linear], usize::MAX)?;
+        rules::no_indexes(self, layout)?;
+        rules::no_new_columns(self, layout)?;
+        if let Some(why) = self.key_rules(table).frozen.filter(|_| *layout != table.layout) {
+            return Err(why);
+        }
+        if self.runner == Runner::Athena && !layout.cluster.is_empty() {
+            return Err("Athena cannot sort an Iceberg table: set [iceberg] runner to the engine that writes it".into());
+        }
+        if let Some(key) = layout.keys().find(|key| self.transform(table, &key.expr).is_none()) {
+            return Err(format!(
+                "{} is not an Iceberg transform: use a column, year, month, day, hour, bucket or truncate",
+                self.spell(table, &key.expr)
+            ));
+        }
+        if self.runner == Runner::Trino && layout.cluster.iter().any(|key| key.expr.as_column().is_none()) {
+            return Err("Trino sorts by columns only: make the transform a partition key".into());
+        }
+        let by_time = layout.partition.iter().filter(|key| {
+            matches!(key.expr, KeyExpr::Apply(Step::Truncate(_) | Step::ToDate, _))
+        });
+        match itertools::Itertools::duplicates(by_time.flat_map(|key| key.expr.sources())).next() {
+            Some(name) => Err(format!("Iceberg takes one time transform of {name}")),
+            None => Ok(()),
+        }
+    }
+
+    fn cautions(&self, _: &Table, layout: &Layout) -> Vec<String> {
+        let sorting = match self.runner {
+            Runner::Spark => "Each later write is sorted on its own: schedule rewrite_data_files to keep files apart.",
+            Runner::Trino | Runner::Athena => "Trino sorts inside each file only, so the order skips row groups, not files.",
+        };
+        (!layout.cluster.is_empty()).then(|| sorting.to_string()).into_iter().collect()
+    }
+
+    fn storage(&self, table: &Table) -> Storage {
+        Storage {
+            statistics: Statistics::Columns { except: without_bounds(table) },
+            sort_prefix: None,
+            statistics_prefix: Some(16),
+            max_in_list: 200,
+            in_list_is_range: false,
+            or_across_columns: self.runner == Runner::Spark,
+            sorted_run_blocks: (self.runner != Runner::Spark).then_some(ROW_GROUPS_PER_FILE),
+            // Trino's dynamic filters race the scan, so nothing is promised.
+            join_pruning_from_bytes: None,
+            limit_stops_scan: true,
+        }
+    }
+
+    fn prunes(&self, test: &Test, kind: Type, _: Level) -> bool {
+        let is_trino = self.runner != Runner::Spark;
+        match &test.wrappers[..] {
+            [] => true,
+            [only] if !only.zoned => match only.effect {
+                Effect::Cast(to) => to.is_temporal() && kind.is_temporal(),
+                Effect::Truncate(unit) => is_trino && matches!(unit, Unit::Hour | Unit::Day | Unit::Month | Unit::Year),
+                Effect::DateNumber(unit) => is_trino && unit == Unit::Year,
+                Effect::Format(_) | Effect::Shift | Effect::Arithmetic | Effect::Round => false,
+            },
+            _ => false,
+        }
+    }
+
+    fn block_rows(&self, table: &Table, rows: f64, logical_bytes: f64) -> BlockRows {
+        let declared = bare_option(table, "write.parquet.row-group-size-bytes").and_then(|size| size.parse().ok());
+        let row_group = declared.unwrap_or(ROW_GROUP_BYTES) / stored_row_bytes(table, rows, logical_bytes);
+        BlockRows::around(row_group, 4.0, 1.25)
+    }
+
+    fn tariff(&self) -> Tariff {
+        let compute = Compute {
+            per_work_hour: 0.075,
+            work_unit: "core-hours",
+            capacity_note: "Saved time becomes money only when the cluster scales down or is made smaller.",
+            bytes_per_work_second: 200e6,
+            storage_per_stored_gib_month: 0.023,
+        };
+        let tariff = compute.tariff(&self.prices);
+        if self.runner != Runner::Athena {
+            return tariff;
+        }
+        let per_tib = self.prices.per_tib.unwrap_or(5.0);
+        Tariff {
+            usual_billing: Billing::Cash,
+            per_tib,
+            minimum_bytes: 10.0 * MIB,
+            // The copy reads the table once, and the comparison reads both tables.
+            rebuild_per_gib: self.prices.rebuild_per_gib.unwrap_or(3.0 * USUAL_COMPRESSION * per_tib * GIB / TIB),
+            upkeep_per_gib: self.prices.upkeep_per_gib.unwrap_or(0.0),
+            ..tariff
+        }
+    }
+
+    fn spell_partition(&self, table: &Table, expr: &KeyExpr) -> String {
+        self.transform(table, expr).unwrap_or_else(|| self.spell(table, expr))
+    }
+}
+
+impl Iceberg {
+    /// The key as the runner's DDL writes a transform, if it is one.
+    fn transform(&self, table: &Table, expr: &KeyExpr) -> Option<String> {
+        let spelling = Spelling(self.dialect());
+        let (step, source) = match expr {
+            KeyExpr::Column(name) => return Some(spelling.column(table, name)),
+            KeyExpr::Apply(step, source) => (step, source),
+            _ => return None,
+        };
+        let column = spelling.column(table, source.as_column()?);
+        let sized = |function: &str, size: &dyn std::fmt::Display| match self.runner {
+            Runner::Trino => format!("{function}({column}, {size})"),
+            Runner::Athena | Runner::Spark => format!("{function}({size}, {column})"),
+        };
+        Some(match step {
+            Step::Truncate(Unit::Hour) => format!("hour({column})"),
+            Step::Truncate(Unit::Day) | Step::ToDate => format!("day({column})"),
+            Step::Truncate(Unit::Month) => format!("month({column})"),
+            Step::Truncate(Unit::Year) => format!("year({column})"),
+            Step::Multiple(width) => sized("truncate", width),
+            Step::Prefix(length) => sized("truncate", length),
+            Step::Hash(buckets @ 1..) if !matches!(result_type(source, table), Type::Float | Type::Bool) => {
+                sized("bucket", buckets)
+            }
+            _ => return None,
+        })
+    }
+}
+
+/// Manifests keep bounds for the first 100 columns, unless a metrics mode says otherwise.
+fn without_bounds(table: &Table) -> Vec<Name> {
+    let default = bare_option(table, "write.metadata.metrics.default");
+    let has_none = |(position, column): &(usize, &Column)| {
+        let own = bare_option(table, &format!("write.metadata.metrics.column.{}", column.name.to_lowercase()));
+        own.or(default).map_or(*position >= 100, |mode| matches!(mode, "none" | "counts"))
+    };
+    table.columns.iter().enumerate().filter(has_none).map(|(_, column)| column.name.clone()).collect()
+}

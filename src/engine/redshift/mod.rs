@@ -1,0 +1,116 @@
+//! Redshift: a sort key of columns, and a min and max for every 1 MB block of every column on every slice.
+
+use super::rules::{self, bare_option};
+use super::tariff::{Compute, GIB, MIB, stored_row_bytes};
+use super::{BlockRows, Buckets, Engine, KeyRules, Level, Statistics, Storage, Tariff};
+use crate::config::Prices;
+use crate::model::{Column, Comparison, Dialect, EngineName, KeyExpr, Layout, Order, Table, Test, Type, Value};
+
+/// Each slice is sorted on its own, so a filter reads at least a block on each. The exports do not give the count.
+const USUAL_SLICES: f64 = 16.0;
+
+pub struct Redshift {
+    pub prices: Prices,
+}
+
+impl Engine for Redshift {
+    fn name(&self) -> EngineName {
+        EngineName::Redshift
+    }
+
+    fn title(&self) -> &'static str {
+        "Redshift"
+    }
+
+    fn dialect(&self) -> Dialect {
+        Dialect::Redshift
+    }
+
+    fn key_rules(&self, _: &Table) -> KeyRules {
+        KeyRules {
+            max_partition_keys: 0,
+            max_cluster_keys: 4,
+            max_partitions: 1,
+            buckets: Buckets::Stored,
+            // An interleaved key rules out concurrency scaling and data sharing, so it is simulated but not proposed.
+            orders: vec![Order::Linear],
+            min_partition_bytes: 0.0,
+            min_table_bytes: GIB,
+            frozen: None,
+            keys_are_immutable: false,
+        }
+    }
+
+    fn partition_keys(&self, _: &Column, _: (&Value, &Value)) -> Vec<KeyExpr> {
+        Vec::new()
+    }
+
+    fn check(&self, table: &Table, layout: &Layout) -> Result<(), String> {
+        let most_keys = if layout.order == Order::ZOrder { 8 } else { 400 };
+        rules::no_partitions(self, layout)?;
+        rules::well_formed(self, table, layout, &[Order::Linear, Order::ZOrder], most_keys)?;
+        rules::no_indexes(self, layout)?;
+        for key in &layout.cluster {
+            let is_unsortable = |column: &&Column| column.kind == Type::Other && !rules::is_declared(column, &["TIME", "TIMETZ"]);
+            if let Some(column) = rules::key_column(self, table, key)?.filter(is_unsortable) {
+                return Err(format!("Redshift cannot sort by {}, a {}", column.name, column.declared));
+            }
+        }
+        Ok(())
+    }
+
+    fn cautions(&self, table: &Table, layout: &Layout) -> Vec<String> {
+        let mut cautions = vec!["Sort key columns are stored uncompressed, so the table can grow.".to_string()];
+        if bare_option(table, "sortkey").is_some_and(|key| key.eq_ignore_ascii_case("auto")) {
+            cautions.push(
+                "A fixed key ends automatic sorting, whose multidimensional order may prune better than simulated.".into(),
+            );
+        }
+        let leader = |layout: &Layout| layout.cluster.first().and_then(|key| key.expr.as_column().cloned());
+        let is_distribution = |name: &str| bare_option(table, "distkey").is_some_and(|key| key.eq_ignore_ascii_case(name));
+        if let Some(old) = leader(&table.layout).filter(|old| is_distribution(old) && leader(layout).as_ref() != Some(old)) {
+            cautions.push(format!("{old} is both distribution and sort key today, which allows merge joins; those end."));
+        }
+        let columns = layout.cluster.iter().filter_map(|key| table.column(key.expr.as_column()?));
+        cautions.extend(columns.filter(|column| column.kind == Type::Float).map(|column| {
+            format!("Zone maps may keep only the integer part of {}, a float: confirm the gain with a trial.", column.name)
+        }));
+        cautions
+    }
+
+    fn storage(&self, _: &Table) -> Storage {
+        Storage {
+            statistics: Statistics::Columns { except: Vec::new() },
+            sort_prefix: Some(8),
+            statistics_prefix: Some(8),
+            max_in_list: usize::MAX,
+            in_list_is_range: false,
+            or_across_columns: false,
+            sorted_run_blocks: None,
+            join_pruning_from_bytes: None,
+            limit_stops_scan: true,
+        }
+    }
+
+    fn prunes(&self, test: &Test, _: Type, _: Level) -> bool {
+        test.wrappers.is_empty() && !matches!(test.comparison, Comparison::NotEqual | Comparison::Null)
+    }
+
+    fn block_rows(&self, table: &Table, rows: f64, logical_bytes: f64) -> BlockRows {
+        let value_bytes = stored_row_bytes(table, rows, logical_bytes) / table.columns.len().max(1) as f64;
+        BlockRows::around(USUAL_SLICES * MIB / value_bytes.max(1.0), 8.0, 4.0)
+    }
+
+    fn tariff(&self) -> Tariff {
+        let compute = Compute {
+            // Serverless at 8 RPUs, 0.375 each.
+            per_work_hour: 3.0,
+            work_unit: "cluster-hours",
+            capacity_note: "Saved time becomes money only on Serverless, when no other query overlaps, or with a \
+                            smaller cluster.",
+            bytes_per_work_second: 2e9,
+            storage_per_stored_gib_month: 0.024,
+        };
+        compute.tariff(&self.prices)
+    }
+}

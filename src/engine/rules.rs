@@ -1,0 +1,173 @@
+//! The rules that every engine shares.
+
+use itertools::Itertools;
+
+use super::Engine;
+use crate::keys::result_type;
+use crate::model::{Column, Key, KeyExpr, Layout, Order, Step, Table, Type, Unit, Value};
+
+/// Whether the keys make sense on any engine, and keep to this one's `orders` and its most cluster keys.
+pub fn well_formed(
+    engine: &dyn Engine,
+    table: &Table,
+    layout: &Layout,
+    orders: &[Order],
+    most_keys: usize,
+) -> Result<(), String> {
+    let title = engine.title();
+    if layout.cluster.len() > most_keys {
+        return Err(format!("{title} takes at most {most_keys} cluster keys, not {}", layout.cluster.len()));
+    }
+    if layout.cluster.len() > 1 && !orders.contains(&layout.order) {
+        return Err(format!("{title} has no {} order", order_name(layout.order)));
+    }
+    for keys in [&layout.partition, &layout.cluster] {
+        if let Some((key, _)) = keys.iter().array_combinations().map(|[a, b]| (a, b)).find(|(a, b)| a.expr == b.expr) {
+            return Err(format!("{} is a key twice", engine.spell(table, &key.expr)));
+        }
+    }
+    if let Some(name) = layout.keys().filter_map(|key| key.stored_as.as_ref()).find(|name| table.column(name).is_some())
+    {
+        return Err(format!("{} already has a column {name}: give the new column another name", table.name));
+    }
+    if table.columns.is_empty() {
+        return Ok(());
+    }
+    let mut named = layout.keys().flat_map(|key| key.expr.sources()).chain(&layout.indexed);
+    if let Some(name) = named.find(|name| table.column(name).is_none() && !is_ingestion_time(name)) {
+        return Err(format!("{} has no column {name}", table.name));
+    }
+    match layout.keys().find(|key| !is_well_typed(&key.expr, table)) {
+        Some(key) => Err(format!("{} mixes types that do not go together", engine.spell(table, &key.expr))),
+        None => Ok(()),
+    }
+}
+
+fn order_name(order: Order) -> &'static str {
+    match order {
+        Order::Linear => "linear",
+        Order::ZOrder => "Z-curve",
+        Order::Hilbert => "Hilbert-curve",
+    }
+}
+
+/// BigQuery's pseudo-columns, which no table definition lists.
+pub fn is_ingestion_time(name: &str) -> bool {
+    name.eq_ignore_ascii_case("_PARTITIONTIME") || name.eq_ignore_ascii_case("_PARTITIONDATE")
+}
+
+fn is_well_typed(expr: &KeyExpr, table: &Table) -> bool {
+    match expr {
+        KeyExpr::Column(_) | KeyExpr::Constant(_) | KeyExpr::Unknown { .. } => true,
+        KeyExpr::Apply(step, inner) => {
+            let kind = result_type(inner, table);
+            let fits = match step {
+                Step::Truncate(Unit::Minute | Unit::Hour) => kind.is_temporal() && kind != Type::Date,
+                Step::Truncate(_) | Step::ToDate | Step::DateNumber(_) => kind.is_temporal(),
+                Step::Divide(by) => kind.is_numeric() && *by != Value::Int(0),
+                Step::Add(_) | Step::Multiply(_) | Step::Floor | Step::Ceil | Step::Round | Step::TowardZero => {
+                    kind.is_numeric()
+                }
+                Step::Multiple(width) | Step::Ranges { step: width, .. } => kind == Type::Int && *width > 0,
+                Step::Letter(_) => kind == Type::Int,
+                Step::Prefix(_) => kind == Type::Text,
+                Step::ToInt | Step::Bands(_) | Step::Hash(_) | Step::AtLeast(_) | Step::AtMost(_) | Step::Coalesce(_) => {
+                    true
+                }
+            };
+            (fits || kind == Type::Other) && is_well_typed(inner, table)
+        }
+        KeyExpr::Case { arms, otherwise } => {
+            let mut results = arms.iter().map(|(_, then)| then).chain([&**otherwise]);
+            let kinds = results.clone().map(|result| result_type(result, table)).filter(|&kind| kind != Type::Other);
+            kinds.map(|kind| if kind.is_numeric() { Type::Int } else { kind }).all_equal()
+                && results.all(|result| is_well_typed(result, table))
+        }
+    }
+}
+
+/// For engines with no skip indexes.
+pub fn no_indexes(engine: &dyn Engine, layout: &Layout) -> Result<(), String> {
+    if layout.indexed.is_empty() { Ok(()) } else { Err(format!("{} has no skip indexes", engine.title())) }
+}
+
+/// For engines that order a table and do not partition it.
+pub fn no_partitions(engine: &dyn Engine, layout: &Layout) -> Result<(), String> {
+    if layout.partition.is_empty() {
+        return Ok(());
+    }
+    Err(format!("{} tables have no partitions: make it the first cluster key", engine.title()))
+}
+
+/// For engines on which a new column would serve no purpose.
+pub fn no_new_columns(engine: &dyn Engine, layout: &Layout) -> Result<(), String> {
+    match layout.keys().find_map(|key| key.stored_as.as_ref()) {
+        Some(name) => Err(format!("{} needs no new column {name}: use the expression as the key", engine.title())),
+        None => Ok(()),
+    }
+}
+
+/// For engines whose keys are column names. Gives the column, unless it is new or the columns are not known.
+pub fn key_column<'a>(engine: &dyn Engine, table: &'a Table, key: &Key) -> Result<Option<&'a Column>, String> {
+    match (&key.stored_as, key.expr.as_column()) {
+        (Some(_), _) => Ok(None),
+        (None, Some(name)) => Ok(table.column(name)),
+        (None, None) => Err(format!(
+            "{} takes only columns as keys, and {} is an expression: store it in a new column with --derive",
+            engine.title(),
+            engine.spell(table, &key.expr)
+        )),
+    }
+}
+
+pub fn is_struct_field(table: &Table, name: &str) -> bool {
+    name.contains('.') && !table.columns.iter().any(|column| column.name.eq_ignore_ascii_case(name))
+}
+
+/// Whether the column's type is one of these, whatever its parameters and wrappers.
+pub fn is_declared(column: &Column, types: &[&str]) -> bool {
+    let mut words = column.declared.split(|c: char| !c.is_alphanumeric() && c != '_');
+    let base = words.find(|word| !matches!(*word, "Nullable" | "LowCardinality")).unwrap_or_default();
+    types.iter().any(|name| base.eq_ignore_ascii_case(name))
+}
+
+/// Whether the column's definition has this keyword, outside its quoted text.
+pub fn has_clause(column: &Column, keyword: &str) -> bool {
+    let unquoted = column.clauses.split(['\'', '"']).step_by(2);
+    unquoted.flat_map(|text| text.split([' ', '(', '\n', '\t'])).any(|word| word.eq_ignore_ascii_case(keyword))
+}
+
+/// An option's value without its quotes.
+pub fn bare_option<'a>(table: &'a Table, name: &str) -> Option<&'a str> {
+    table.option(name).map(|value| value.trim_matches(['\'', '"']))
+}
+
+/// The calendar keys of a date or time column, finest first, that cut `range` into at most `most` partitions.
+pub fn calendar_keys(column: &Column, range: (&Value, &Value), units: &[Unit], most: u64) -> Vec<KeyExpr> {
+    let hours = range.0.as_micros().zip(range.1.as_micros()).map_or(0.0, |(a, b)| (b as f64 - a as f64) / 3.6e9);
+    let bare = || KeyExpr::Column(column.name.clone());
+    let key = |&unit: &Unit| {
+        let (key, length) = match (unit, column.kind) {
+            (Unit::Minute | Unit::Hour, Type::Date) | (Unit::Minute, _) => return None,
+            (Unit::Hour, _) => (bare().then(Step::Truncate(unit)), 1.0),
+            (Unit::Day, Type::Date) => (bare(), 24.0),
+            (Unit::Day, _) => (bare().then(Step::ToDate), 24.0),
+            (Unit::Week | Unit::SundayWeek, _) => (bare().then(Step::Truncate(unit)), 168.0),
+            (Unit::Month, _) => (bare().then(Step::Truncate(unit)), 730.0),
+            (Unit::Quarter, _) => (bare().then(Step::Truncate(unit)), 2190.0),
+            (Unit::Year, _) => (bare().then(Step::Truncate(unit)), 8760.0),
+        };
+        // A table goes on growing, so the key needs room for another half year.
+        ((hours + 4380.0) / length <= most as f64).then_some(key)
+    };
+    units.iter().filter_map(key).collect()
+}
+
+/// Round widths (1, 2 or 5 times a power of ten) that cut an integer range into about each of these counts.
+pub fn round_widths(range: (&Value, &Value), counts: &[u32]) -> Vec<i64> {
+    let (&Value::Int(low), &Value::Int(high)) = range else { return Vec::new() };
+    let span = i128::from(high) - i128::from(low) + 1;
+    let round = (0..18).flat_map(|power| [1, 2, 5].map(|digit| digit * 10_i64.pow(power)));
+    let width = |&count: &u32| round.clone().find(|&width| i128::from(width) * i128::from(count) >= span);
+    counts.iter().filter_map(width).dedup().collect()
+}

@@ -1,0 +1,159 @@
+//! Snowflake: no partitions, and a cluster key of expressions. Every column's min and max prune.
+
+use super::rules::{self, bare_option};
+use super::tariff::{Compute, GIB, MIB, stored_row_bytes};
+use super::{BlockRows, Buckets, Engine, KeyRules, Level, Statistics, Storage, Tariff};
+use crate::config::Prices;
+use crate::model::{
+    Column, Dialect, Effect, EngineName, Key, KeyExpr, Layout, Order, Step, Table, Test, Type, Value,
+};
+
+/// The vendor's advice; it publishes no hard limit.
+const MAX_KEYS: usize = 4;
+/// Optima Clustering's ceiling, per uncompressed GB written.
+const CLUSTERING_CREDITS_PER_GB: f64 = 0.007;
+
+pub struct Snowflake {
+    pub prices: Prices,
+}
+
+impl Engine for Snowflake {
+    fn name(&self) -> EngineName {
+        EngineName::Snowflake
+    }
+
+    fn title(&self) -> &'static str {
+        "Snowflake"
+    }
+
+    fn dialect(&self) -> Dialect {
+        Dialect::Snowflake
+    }
+
+    fn key_rules(&self, table: &Table) -> KeyRules {
+        KeyRules {
+            max_partition_keys: 0,
+            max_cluster_keys: MAX_KEYS,
+            max_partitions: 1,
+            buckets: Buckets::Expression,
+            orders: vec![Order::Linear],
+            min_partition_bytes: 0.0,
+            // Some sixteen micro-partitions.
+            min_table_bytes: GIB,
+            frozen: table.option("hybrid").map(|_| "a hybrid table is ordered by its primary key".into()),
+            keys_are_immutable: false,
+        }
+    }
+
+    fn partition_keys(&self, _: &Column, _: (&Value, &Value)) -> Vec<KeyExpr> {
+        Vec::new()
+    }
+
+    fn check(&self, table: &Table, layout: &Layout) -> Result<(), String> {
+        rules::no_partitions(self, layout)?;
+        rules::well_formed(self, table, layout, &[Order::Linear], MAX_KEYS)?;
+        rules::no_indexes(self, layout)?;
+        rules::no_new_columns(self, layout)?;
+        if let Some(why) = self.key_rules(table).frozen.filter(|_| !layout.is_empty()) {
+            return Err(why);
+        }
+        let mut columns = layout.cluster.iter().filter_map(|key| table.column(key.expr.as_column()?));
+        match columns.find(|column| rules::is_declared(column, &["GEOGRAPHY", "VARIANT", "OBJECT", "ARRAY"])) {
+            Some(column) => Err(format!("Snowflake cannot cluster by {}, a {}", column.name, column.declared)),
+            None => Ok(()),
+        }
+    }
+
+    fn cautions(&self, table: &Table, layout: &Layout) -> Vec<String> {
+        let breaking = layout.cluster.iter().filter(|key| self.breaks_csv_loads(key));
+        let mut cautions: Vec<_> = breaking
+            .map(|key| format!("COPY INTO from CSV fails on a table clustered by {}.", self.spell(table, &key.expr)))
+            .collect();
+        if may_be_classic(table) {
+            cautions.push(
+                "A table first clustered before September 2026 stays on Classic clustering, which sorts text by its \
+                 first 5 bytes and has no price formula. Check SYSTEM$ESTIMATE_AUTOMATIC_CLUSTERING_COSTS first."
+                    .into(),
+            );
+        }
+        cautions
+    }
+
+    fn breaks_csv_loads(&self, key: &Key) -> bool {
+        !is_allowed_in_copy(&key.expr)
+    }
+
+    fn storage(&self, table: &Table) -> Storage {
+        Storage {
+            statistics: Statistics::Columns { except: Vec::new() },
+            sort_prefix: Some(if may_be_classic(table) { 5 } else { 1024 / MAX_KEYS }),
+            statistics_prefix: Some(32),
+            max_in_list: usize::MAX,
+            in_list_is_range: false,
+            or_across_columns: true,
+            sorted_run_blocks: None,
+            join_pruning_from_bytes: Some(0.0),
+            limit_stops_scan: true,
+        }
+    }
+
+    fn prunes(&self, test: &Test, kind: Type, _: Level) -> bool {
+        test.wrappers.iter().all(|wrapper| match wrapper.effect {
+            Effect::Cast(to) => to.is_temporal() && kind.is_temporal() || to.is_numeric() && kind.is_numeric(),
+            Effect::Truncate(_) | Effect::DateNumber(_) | Effect::Shift | Effect::Arithmetic | Effect::Round => true,
+            Effect::Format(_) => false,
+        })
+    }
+
+    fn block_rows(&self, table: &Table, rows: f64, logical_bytes: f64) -> BlockRows {
+        match table.blocks.filter(|&blocks| blocks > 0) {
+            Some(blocks) => BlockRows::around(rows / blocks as f64, 1.25, 2.0),
+            None => BlockRows::around(16.0 * MIB / stored_row_bytes(table, rows, logical_bytes), 1.5, 4.0),
+        }
+    }
+
+    fn tariff(&self) -> Tariff {
+        let compute = Compute {
+            per_work_hour: 3.0,
+            work_unit: "credits",
+            capacity_note: "Saved warehouse time becomes money only when the warehouse suspends sooner or shrinks.",
+            bytes_per_work_second: 800e6,
+            storage_per_stored_gib_month: 0.023,
+        };
+        let tariff = compute.tariff(&self.prices);
+        let clustering = CLUSTERING_CREDITS_PER_GB * GIB / 1e9 * tariff.per_work_hour;
+        Tariff {
+            rebuild_per_gib: self.prices.rebuild_per_gib.unwrap_or(clustering),
+            upkeep_per_gib: self.prices.upkeep_per_gib.unwrap_or(clustering),
+            ..tariff
+        }
+    }
+}
+
+/// A table that already has a key is taken to be on the older service, unless its catalog entry says otherwise.
+fn may_be_classic(table: &Table) -> bool {
+    let is_optima = bare_option(table, "clustering_version").is_some_and(|name| name.eq_ignore_ascii_case("optima"));
+    !table.layout.cluster.is_empty() && !is_optima
+}
+
+/// Whether the key keeps to the functions that "Transforming data during a load" lists.
+fn is_allowed_in_copy(expr: &KeyExpr) -> bool {
+    match expr {
+        KeyExpr::Column(_) | KeyExpr::Constant(_) => true,
+        KeyExpr::Apply(Step::Coalesce(_), inner) => {
+            matches!(**inner, KeyExpr::Apply(Step::Bands(_), _)) && is_allowed_in_copy(inner)
+        }
+        KeyExpr::Apply(step, inner) => {
+            let is_arithmetic = matches!(step, Step::Add(_) | Step::Multiply(_) | Step::Divide(_));
+            let is_listed = matches!(
+                step,
+                Step::ToDate | Step::Floor | Step::Ceil | Step::ToInt | Step::Bands(_) | Step::Letter(_) | Step::Prefix(_)
+            );
+            (is_arithmetic || is_listed) && is_allowed_in_copy(inner)
+        }
+        KeyExpr::Case { arms, otherwise } => {
+            arms.iter().all(|(_, then)| is_allowed_in_copy(then)) && is_allowed_in_copy(otherwise)
+        }
+        KeyExpr::Unknown { .. } => false,
+    }
+}

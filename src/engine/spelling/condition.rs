@@ -1,0 +1,100 @@
+//! A set of values as a condition, with the constants that a person would write.
+
+use std::ops::Bound::{self, Excluded, Included, Unbounded};
+
+use itertools::Itertools;
+
+use super::Spelling;
+use crate::model::{Dialect, Filter, Span, Table, Type, Value, ValueSet};
+
+impl Spelling {
+    /// True exactly where `subject` is in `values`, and safe to put in an AND.
+    pub fn condition(self, subject: &str, values: &ValueSet, kind: Type) -> String {
+        let typed = values.typed(kind);
+        let values = typed.as_ref().unwrap_or(values);
+        let excluded = values.complement();
+        let excluded = excluded.typed(kind).unwrap_or(excluded);
+        let nan_sorts_last = matches!(self.0, Dialect::Snowflake | Dialect::Databricks | Dialect::Redshift);
+        let list = |points: &[&Value], one: &str, many: &str| match points {
+            [point] => format!("{subject} {one} {}", self.literal(point, kind)),
+            _ => format!("{subject} {many} ({})", points.iter().map(|point| self.literal(point, kind)).join(", ")),
+        };
+        let (mut choices, passes_nan) = match excluded.points() {
+            Some(points) if points.is_empty() => (vec![format!("{subject} IS NOT NULL")], true),
+            Some(points) => (vec![list(&points, "<>", "NOT IN")], true),
+            None => {
+                let (points, ranges): (Vec<_>, Vec<_>) = values.spans().iter().partition_map(|span| match span {
+                    (Included(low), Included(high)) if low == high => itertools::Either::Left(low),
+                    _ => itertools::Either::Right(self.range(subject, span, kind)),
+                });
+                let listed = (!points.is_empty()).then(|| list(&points, "=", "IN"));
+                let open_above = matches!(values.spans().last(), Some((_, Unbounded)));
+                (listed.into_iter().chain(ranges).collect(), nan_sorts_last && open_above)
+            }
+        };
+        if kind == Type::Float && passes_nan != values.nan {
+            let test = self.nan_test(subject, values.nan);
+            match choices.last_mut() {
+                Some(last) if passes_nan => *last = format!("{last} AND {test}"),
+                _ => choices.push(test),
+            }
+        }
+        choices.extend(values.null.then(|| format!("{subject} IS NULL")));
+        any_of(choices)
+    }
+
+    /// A condition on bare columns. What is not known passes, as in `Filter::admits`.
+    pub fn filter(self, table: &Table, filter: &Filter) -> String {
+        match filter {
+            Filter::And(parts) if !parts.is_empty() => parts.iter().map(|part| self.filter(table, part)).join(" AND "),
+            Filter::Or(parts) => any_of(parts.iter().map(|part| self.filter(table, part)).collect()),
+            Filter::Test(test) if let Some(values) = &test.values => {
+                let kind = table.column(&test.column).map_or(Type::Other, |column| column.kind);
+                self.condition(&self.column(table, &test.column), values, kind)
+            }
+            Filter::And(_) | Filter::Test(_) | Filter::Opaque(_) => "TRUE".into(),
+        }
+    }
+
+    fn nan_test(self, subject: &str, is_nan: bool) -> String {
+        let not = if is_nan { "" } else { "NOT " };
+        match self.0 {
+            Dialect::BigQuery | Dialect::Trino => format!("{not}IS_NAN({subject})"),
+            Dialect::ClickHouse => format!("{not}isNaN({subject})"),
+            Dialect::Databricks => format!("{not}ISNAN({subject})"),
+            Dialect::Snowflake | Dialect::Redshift => format!("{subject} {} 'NaN'", if is_nan { "=" } else { "<>" }),
+        }
+    }
+
+    fn range(self, subject: &str, (low, high): &Span, kind: Type) -> String {
+        let side = |bound: Bound<Value>, operator: &str| match bound {
+            Included(value) => Some(format!("{subject} {operator}= {}", self.literal(&value, kind))),
+            Excluded(value) => Some(format!("{subject} {operator} {}", self.literal(&value, kind))),
+            Unbounded => None,
+        };
+        side(roundest(low, -1, kind), ">").into_iter().chain(side(roundest(high, 1, kind), "<")).join(" AND ")
+    }
+}
+
+fn any_of(mut choices: Vec<String>) -> String {
+    match choices.len() {
+        0 => "FALSE".into(),
+        1 => choices.remove(0),
+        _ => format!("({})", choices.join(" OR ")),
+    }
+}
+
+/// On a discrete type `<= 99` is `< 100`. Takes the rounder of the two, and on a tie `>=` and `<`.
+fn roundest(bound: &Bound<Value>, outward: i64, kind: Type) -> Bound<Value> {
+    let zeros = |n: i64| (1..19).take_while(|&power| n % 10_i64.pow(power) == 0).count();
+    let step = |n: i64| n.checked_add(outward).filter(|&next| (zeros(next), outward) > (zeros(n), 0));
+    let open = match bound {
+        Included(Value::Int(n)) if kind == Type::Int => step(*n).map(Value::Int),
+        Included(Value::Time(micros)) => step(*micros).map(Value::Time),
+        Included(Value::Date(days)) if outward > 0 => {
+            days.checked_add(1).map(Value::Date).filter(|next| next.as_civil().is_some())
+        }
+        _ => None,
+    };
+    open.map_or_else(|| bound.clone(), Excluded)
+}

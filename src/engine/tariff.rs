@@ -1,0 +1,87 @@
+//! What reading, storing and rewriting cost.
+
+use crate::config::Prices;
+use crate::model::{Billing, Table};
+
+pub(super) const MIB: f64 = (1 << 20) as f64;
+pub(super) const GIB: f64 = 1024.0 * MIB;
+pub(super) const TIB: f64 = 1024.0 * GIB;
+
+/// Compressed bytes per logical byte, assumed for every columnar format.
+pub(super) const USUAL_COMPRESSION: f64 = 0.25;
+
+/// A rewrite reads, sorts and writes, which is taken to be this many times the work of a scan.
+const SCANS_PER_REWRITE: f64 = 10.0;
+
+/// Prices in the config's currency, with its overrides applied. Bytes are logical, before compression, unless a
+/// field says otherwise.
+#[derive(Debug, Clone)]
+pub struct Tariff {
+    /// When the default prices were read, as `2026-10`.
+    pub dated: &'static str,
+    /// How a job is billed when the log does not say.
+    pub usual_billing: Billing,
+    /// Per TiB as the engine bills it, for jobs billed in cash.
+    pub per_tib: f64,
+    /// The least that a job pays for, per table, in billed bytes.
+    pub minimum_bytes: f64,
+    /// Per hour of `Usage::work_ms`, for jobs on capacity.
+    pub per_work_hour: f64,
+    /// That unit's name: `slot-hours`, `credits`.
+    pub work_unit: &'static str,
+    /// When saved capacity becomes money.
+    pub capacity_note: &'static str,
+    /// Bytes that one unit of work reads in a second, where the log has no timings.
+    pub bytes_per_work_second: f64,
+    /// Bytes that the engine bills and logs as read, per logical byte.
+    pub compression: f64,
+    /// `Table::bytes` per logical byte.
+    pub stored_per_byte: f64,
+    pub storage_per_gib_month: f64,
+    /// What a rewrite adds to storage, once: a lost long-term discount, or the old copy's retention.
+    pub rewrite_storage_per_gib: f64,
+    /// Building a new layout, once.
+    pub rebuild_per_gib: f64,
+    /// Keeping newly written data in key order.
+    pub upkeep_per_gib: f64,
+}
+
+/// The list prices of an engine that is paid for by time.
+pub(super) struct Compute {
+    pub per_work_hour: f64,
+    pub work_unit: &'static str,
+    pub capacity_note: &'static str,
+    pub bytes_per_work_second: f64,
+    pub storage_per_stored_gib_month: f64,
+}
+
+impl Compute {
+    /// A rebuild and its upkeep each cost one rewrite, and the old copy is kept for a month.
+    pub fn tariff(self, prices: &Prices) -> Tariff {
+        let per_work_hour = prices.per_work_hour.unwrap_or(self.per_work_hour);
+        let storage = prices.storage_per_gib_month.unwrap_or(self.storage_per_stored_gib_month) * USUAL_COMPRESSION;
+        let rewrite = SCANS_PER_REWRITE * GIB / self.bytes_per_work_second / 3600.0 * per_work_hour;
+        Tariff {
+            dated: "2026-10",
+            usual_billing: Billing::Capacity,
+            per_tib: prices.per_tib.unwrap_or(0.0),
+            minimum_bytes: 0.0,
+            per_work_hour,
+            work_unit: self.work_unit,
+            capacity_note: self.capacity_note,
+            bytes_per_work_second: self.bytes_per_work_second,
+            compression: USUAL_COMPRESSION,
+            stored_per_byte: USUAL_COMPRESSION,
+            storage_per_gib_month: storage,
+            rewrite_storage_per_gib: storage,
+            rebuild_per_gib: prices.rebuild_per_gib.unwrap_or(rewrite),
+            upkeep_per_gib: prices.upkeep_per_gib.unwrap_or(rewrite),
+        }
+    }
+}
+
+/// The compressed size of one row: the catalog's, or else an assumed one.
+pub(super) fn stored_row_bytes(table: &Table, rows: f64, logical_bytes: f64) -> f64 {
+    let stored = table.bytes.filter(|&bytes| bytes > 0).map_or(logical_bytes * USUAL_COMPRESSION, |bytes| bytes as f64);
+    (stored / rows.max(1.0)).max(0.01)
+}

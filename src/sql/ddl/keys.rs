@@ -1,0 +1,61 @@
+//! Keys as table definitions write them.
+
+use super::tokens::{Cursor, lex};
+use crate::model::{Dialect, Key, KeyExpr, Step, Table, Type, Unit};
+
+/// A key as a partition clause writes it, where `month(ts)` is Iceberg's transform and not the month's number.
+pub fn partition_key(text: &str, dialect: Dialect, table: &Table) -> Result<KeyExpr, String> {
+    let (lexemes, _) = lex(text, dialect);
+    let key = Cursor::new(text, &lexemes, dialect);
+    let has_transforms = matches!(dialect, Dialect::Trino | Dialect::Databricks);
+    match column(key, table).or_else(|| transform(key, table).filter(|_| has_transforms)) {
+        Some(expr) => Ok(expr),
+        None => crate::sql::parse_key(text, dialect, table),
+    }
+}
+
+/// The keys of a list, whatever it is wrapped in: `(a, b)`, `LINEAR(a, b)`, `tuple()`, `ARRAY['a DESC', 'b']`.
+pub fn list(written: Cursor, table: &Table) -> Vec<Key> {
+    items(written).map(|item| key(item, table).into()).collect()
+}
+
+pub fn items(written: Cursor) -> impl Iterator<Item = Cursor> {
+    let mut rest = written;
+    rest.eat_any(&["LINEAR", "tuple", "ARRAY"]);
+    rest.group().filter(|_| rest.is_empty()).unwrap_or(written).items()
+}
+
+fn key(item: Cursor, table: &Table) -> KeyExpr {
+    let text = if item.peek(0).starts_with('\'') { item.unquoted() } else { item.text() };
+    let (lexemes, _) = lex(text, item.dialect);
+    let mut rest = Cursor::new(text, &lexemes, item.dialect);
+    let text = rest.take_until(|at| ["ASC", "DESC", "NULLS"].iter().any(|word| at.is_at(word))).text();
+    partition_key(text, item.dialect, table).unwrap_or_else(|_| KeyExpr::Unknown { sql: text.into(), columns: Vec::new() })
+}
+
+fn column(mut key: Cursor, table: &Table) -> Option<KeyExpr> {
+    let name = key.name().filter(|_| key.is_empty())?;
+    let known = table.column(&name).map(|column| column.name.clone());
+    known.or(table.columns.is_empty().then_some(name)).map(KeyExpr::Column)
+}
+
+/// Trino writes the size after the column, and Spark and Athena before it.
+fn transform(mut key: Cursor, table: &Table) -> Option<KeyExpr> {
+    let function = key.take(1).text().to_ascii_lowercase();
+    let arguments: Vec<_> = key.group().filter(|_| key.is_empty())?.items().collect();
+    let source = arguments.iter().find_map(|&argument| column(argument, table))?;
+    let size = arguments.iter().find_map(|argument| argument.text().parse::<u32>().ok());
+    let kind = table.column(source.as_column()?).map(|column| column.kind);
+    let step = match (function.trim_end_matches('s'), size, kind) {
+        ("identity", None, _) | ("day", None, Some(Type::Date)) => return Some(source),
+        ("year", None, _) => Step::Truncate(Unit::Year),
+        ("month", None, _) => Step::Truncate(Unit::Month),
+        ("day" | "date", None, _) => Step::ToDate,
+        ("hour" | "date_hour", None, _) => Step::Truncate(Unit::Hour),
+        ("bucket", Some(buckets), _) => Step::Hash(buckets),
+        ("truncate", Some(length), Some(Type::Text)) => Step::Prefix(length as usize),
+        ("truncate", Some(width), Some(Type::Int) | None) => Step::Multiple(width.into()),
+        _ => return None,
+    };
+    Some(source.then(step))
+}

@@ -1,0 +1,229 @@
+//! A cursor over tokens that knows their nesting, and gives any stretch of them back as it was written.
+
+use std::ops::Range;
+
+use sqlparser::dialect::{self as parser_dialect};
+use sqlparser::tokenizer::{Location, Token, Tokenizer};
+
+use super::Problem;
+use crate::model::{Dialect, Name, TableName};
+
+#[derive(Debug)]
+pub struct Lexeme {
+    /// What stands between the quotes of a name or a string.
+    unquoted: Option<String>,
+    bytes: Range<usize>,
+    /// How many brackets are open around it. A bracket itself counts as outside.
+    depth: usize,
+    start: Location,
+}
+
+/// The tokens up to the first that cannot be read, and what was wrong with that one.
+pub fn lex(text: &str, dialect: Dialect) -> (Vec<Lexeme>, Option<Problem>) {
+    let rules: &dyn parser_dialect::Dialect = match dialect {
+        Dialect::BigQuery => &parser_dialect::BigQueryDialect,
+        Dialect::Snowflake => &parser_dialect::SnowflakeDialect,
+        Dialect::Databricks => &parser_dialect::DatabricksDialect,
+        Dialect::Redshift => &parser_dialect::RedshiftSqlDialect {},
+        Dialect::Trino => &parser_dialect::GenericDialect,
+        Dialect::ClickHouse => &parser_dialect::ClickHouseDialect {},
+    };
+    let mut tokens = Vec::new();
+    let failure = Tokenizer::new(rules, text).tokenize_with_location_into_buf(&mut tokens).err();
+    let problem = failure.map(|failure| Problem {
+        line: failure.location.line,
+        message: "a quote or comment is not closed, so nothing from here on was read".into(),
+    });
+    let (mut characters, mut here, mut offset) = (text.chars(), Location::new(1, 1), 0);
+    let mut offset_of = |wanted: Location| {
+        while here < wanted
+            && let Some(c) = characters.next()
+        {
+            offset += c.len_utf8();
+            here = if c == '\n' { Location::new(here.line + 1, 1) } else { Location::new(here.line, here.column + 1) };
+        }
+        offset
+    };
+    let (mut lexemes, mut open) = (Vec::<Lexeme>::new(), Vec::new());
+    for token in tokens.into_iter().filter(|token| !matches!(token.token, Token::Whitespace(_))) {
+        let (bytes, start) = (offset_of(token.span.start)..offset_of(token.span.end), token.span.start);
+        let written = &text[bytes.clone()];
+        if written.bytes().all(|byte| byte == b'>') {
+            for at in bytes {
+                open.pop_if(|bracket| *bracket == "<");
+                lexemes.push(Lexeme { unquoted: None, bytes: at..at + 1, depth: open.len(), start });
+            }
+            continue;
+        }
+        match written {
+            ")" | "]" => while open.pop() == Some("<") {},
+            ";" => open.clear(),
+            _ => {}
+        }
+        let depth = open.len();
+        let follows_type = || {
+            let previous = lexemes.last().map_or("", |lexeme| &text[lexeme.bytes.clone()]);
+            ["ARRAY", "STRUCT", "MAP", "RANGE"].iter().any(|word| previous.eq_ignore_ascii_case(word))
+        };
+        if matches!(written, "(" | "[") || written == "<" && follows_type() {
+            open.push(written);
+        }
+        let unquoted = match token.token {
+            Token::Word(word) if word.quote_style.is_some() => Some(word.value),
+            Token::SingleQuotedString(value) | Token::DoubleQuotedString(value) => Some(value),
+            _ => None,
+        };
+        lexemes.push(Lexeme { unquoted, bytes, depth, start });
+    }
+    (lexemes, problem)
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Cursor<'a> {
+    source: &'a str,
+    lexemes: &'a [Lexeme],
+    pub dialect: Dialect,
+}
+
+impl<'a> Cursor<'a> {
+    pub fn new(source: &'a str, lexemes: &'a [Lexeme], dialect: Dialect) -> Self {
+        Cursor { source, lexemes, dialect }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.lexemes.is_empty()
+    }
+
+    pub fn line(&self) -> u64 {
+        self.lexemes.first().map_or(0, |lexeme| lexeme.start.line)
+    }
+
+    pub fn depth(&self) -> usize {
+        self.lexemes.first().map_or(0, |lexeme| lexeme.depth)
+    }
+
+    /// All that is left, as written.
+    pub fn text(&self) -> &'a str {
+        let ends = self.lexemes.first().zip(self.lexemes.last());
+        ends.map_or("", |(first, last)| &self.source[first.bytes.start..last.bytes.end])
+    }
+
+    /// All that is left, without its quotes if it is one name or string.
+    pub fn unquoted(&self) -> &'a str {
+        match self.lexemes {
+            [Lexeme { unquoted: Some(value), .. }] => value,
+            _ => self.text(),
+        }
+    }
+
+    /// The token `ahead` places on, as written; empty past the end.
+    pub fn peek(&self, ahead: usize) -> &'a str {
+        self.lexemes.get(ahead).map_or("", |lexeme| &self.source[lexeme.bytes.clone()])
+    }
+
+    /// Whether these words or symbols, given with spaces between them, come next.
+    pub fn is_at(&self, phrase: &str) -> bool {
+        phrase.split(' ').enumerate().all(|(ahead, word)| self.peek(ahead).eq_ignore_ascii_case(word))
+    }
+
+    pub fn eat(&mut self, phrase: &str) -> bool {
+        self.eat_any(&[phrase]).is_some()
+    }
+
+    pub fn eat_any<'p>(&mut self, phrases: &[&'p str]) -> Option<&'p str> {
+        let phrase = phrases.iter().find(|phrase| self.is_at(phrase))?;
+        self.take(phrase.split(' ').count());
+        Some(phrase)
+    }
+
+    pub fn take(&mut self, count: usize) -> Cursor<'a> {
+        let (taken, rest) = self.lexemes.split_at(count.min(self.lexemes.len()));
+        self.lexemes = rest;
+        Cursor { lexemes: taken, ..*self }
+    }
+
+    /// Takes tokens up to the first place outside brackets where `stops` holds.
+    pub fn take_until(&mut self, stops: impl Fn(&Cursor) -> bool) -> Cursor<'a> {
+        let (depth, all) = (self.depth(), *self);
+        let is_stop = |&at: &usize| all.lexemes[at].depth <= depth && stops(&Cursor { lexemes: &all.lexemes[at..], ..all });
+        self.take((0..all.lexemes.len()).find(is_stop).unwrap_or(usize::MAX))
+    }
+
+    /// What was taken between `earlier` and now.
+    pub fn since(&self, mut earlier: Cursor<'a>) -> Cursor<'a> {
+        earlier.take(earlier.lexemes.len() - self.lexemes.len())
+    }
+
+    /// Takes a pair of brackets, if one comes next, and gives what is between them.
+    pub fn group(&mut self) -> Option<Cursor<'a>> {
+        let close = ["()", "[]", "<>"].iter().find(|pair| &pair[..1] == self.peek(0))?;
+        let length = self.lexemes[1..].iter().position(|lexeme| lexeme.depth <= self.depth())?;
+        (self.peek(length + 1) == &close[1..]).then(|| {
+            let whole = self.take(length + 2);
+            Cursor { lexemes: &whole.lexemes[1..=length], ..whole }
+        })
+    }
+
+    /// The parts between commas.
+    pub fn items(mut self) -> impl Iterator<Item = Cursor<'a>> {
+        let next = move || {
+            let item = (!self.is_empty()).then(|| self.take_until(|at| at.is_at(",")))?;
+            self.take(1);
+            Some(item)
+        };
+        std::iter::from_fn(next).filter(|item| !item.is_empty())
+    }
+
+    /// Statements end at a semicolon, or where a line starts with CREATE, as in pasted `SHOW CREATE` output.
+    pub fn statements(mut self) -> impl Iterator<Item = Cursor<'a>> {
+        std::iter::from_fn(move || {
+            while self.eat(";") {}
+            let start = self;
+            self.take(1);
+            let ends = |at: usize| {
+                let word = self.peek(at);
+                word == ";" || self.lexemes[at].start.column == 1 && word.eq_ignore_ascii_case("CREATE")
+            };
+            self.take((0..self.lexemes.len()).find(|&at| ends(at)).unwrap_or(usize::MAX));
+            (!start.is_empty()).then(|| self.since(start))
+        })
+    }
+
+    /// Takes one name, folded as the engine stores it.
+    pub fn name(&mut self) -> Option<Name> {
+        let lexeme = self.lexemes.first()?;
+        let name = match &lexeme.unquoted {
+            Some(name) => name.as_str().into(),
+            None if self.peek(0).starts_with(|c: char| c.is_alphabetic() || c == '_') => self.fold(self.peek(0)),
+            None => return None,
+        };
+        self.take(1);
+        Some(name)
+    }
+
+    fn fold(&self, bare: &str) -> Name {
+        match self.dialect {
+            Dialect::Snowflake => bare.to_uppercase().into(),
+            Dialect::Redshift | Dialect::Trino => bare.to_lowercase().into(),
+            Dialect::BigQuery | Dialect::Databricks | Dialect::ClickHouse => bare.into(),
+        }
+    }
+
+    /// Takes a dotted name. BigQuery's may hold dashes, and dots inside its quotes.
+    pub fn table_name(&mut self) -> Option<TableName> {
+        if self.dialect != Dialect::BigQuery {
+            let mut parts = vec![self.name()?];
+            while self.eat(".") {
+                parts.push(self.name()?);
+            }
+            return Some(TableName(parts));
+        }
+        let mut end = self.lexemes.first()?.bytes.start;
+        let mut dotted = String::new();
+        while let Some(lexeme) = self.lexemes.first().filter(|next| next.bytes.start == end && !self.is_at("(")) {
+            end = lexeme.bytes.end;
+            dotted += self.take(1).unquoted();
+        }
+        (!dotted.is_empty()).then(|| TableName(dotted.split('.').map(Name::from).collect()))
+    }
+}
