@@ -71,9 +71,12 @@ fn is_well_typed(expr: &KeyExpr, table: &Table) -> bool {
                 Step::Multiple(width) | Step::Ranges { step: width, .. } => kind == Type::Int && *width > 0,
                 Step::Letter(_) => kind == Type::Int,
                 Step::Prefix(_) => kind == Type::Text,
-                Step::ToInt | Step::Bands(_) | Step::Hash(_) | Step::AtLeast(_) | Step::AtMost(_) | Step::Coalesce(_) => {
-                    true
-                }
+                Step::ToInt
+                | Step::Bands(_)
+                | Step::Hash(_)
+                | Step::AtLeast(_)
+                | Step::AtMost(_)
+                | Step::Coalesce(_) => true,
             };
             (fits || kind == Type::Other) && is_well_typed(inner, table)
         }

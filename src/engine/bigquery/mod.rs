@@ -89,7 +89,8 @@ impl Engine for BigQuery {
 
     fn cautions(&self, table: &Table, layout: &Layout) -> Vec<String> {
         let mut cautions = Vec::new();
-        if let Some(KeyExpr::Apply(Step::Ranges { start, end, .. }, _)) = layout.partition.first().map(|key| &key.expr) {
+        if let Some(KeyExpr::Apply(Step::Ranges { start, end, .. }, _)) = layout.partition.first().map(|key| &key.expr)
+        {
             cautions.push(format!(
                 "Values below {start} or from {end} up share one partition, and a function around the column stops \
                  partition pruning."
@@ -236,7 +237,13 @@ fn sees_through(wrapper: &Wrapper, kind: Type) -> bool {
         ("FORMAT_TIMESTAMP", Effect::Format(pattern)) => matches!(&**pattern, "%F" | "%Y-%m-%d" | "%Y%m%d"),
         (function, Effect::Shift) => matches!(
             function,
-            "DATE_ADD" | "DATE_SUB" | "DATE_DIFF" | "TIMESTAMP_ADD" | "TIMESTAMP_SUB" | "TIMESTAMP_DIFF" | "DATETIME_DIFF"
+            "DATE_ADD"
+                | "DATE_SUB"
+                | "DATE_DIFF"
+                | "TIMESTAMP_ADD"
+                | "TIMESTAMP_SUB"
+                | "TIMESTAMP_DIFF"
+                | "DATETIME_DIFF"
         ),
         _ => false,
     }

@@ -66,7 +66,8 @@ impl Engine for ClickHouse {
         let is_float = |name: &str| table.column(name).is_some_and(|column| column.kind == Type::Float);
         for key in &layout.partition {
             let is_cast = matches!(key.expr, KeyExpr::Apply(Step::ToInt, _));
-            if result_type(&key.expr, table) == Type::Float || is_cast && key.expr.sources().iter().any(|c| is_float(c)) {
+            if result_type(&key.expr, table) == Type::Float || is_cast && key.expr.sources().iter().any(|c| is_float(c))
+            {
                 return Err(format!("ClickHouse cannot partition by {}, a float", self.spell(table, &key.expr)));
             }
         }
@@ -94,7 +95,8 @@ impl Engine for ClickHouse {
         let mut cautions = Vec::new();
         if layout.cluster != table.layout.cluster {
             cautions.push(
-                "Columns in a key cannot be updated, and a new sort order changes how well each column compresses.".into(),
+                "Columns in a key cannot be updated, and a new sort order changes how well each column compresses."
+                    .into(),
             );
         }
         if layout.partition != table.layout.partition {
@@ -177,7 +179,9 @@ fn frozen(table: &Table) -> Option<String> {
         engine => return Some(format!("a {engine} table has no sort key of its own")),
     }
     if table.option("sample by").is_some() {
-        return Some("its SAMPLE BY expression has to stay in the sort key, and decides which rows SAMPLE gives".into());
+        return Some(
+            "its SAMPLE BY expression has to stay in the sort key, and decides which rows SAMPLE gives".into(),
+        );
     }
     let rolls_up = table.option("ttl").is_some_and(|ttl| ttl.to_ascii_uppercase().contains("GROUP BY"));
     rolls_up.then(|| "its TTL rolls rows up by a prefix of the sort key".into())
@@ -202,7 +206,9 @@ fn is_same_function(wrapper: &Wrapper, key: &KeyExpr) -> bool {
     let KeyExpr::Apply(step, source) = key else { return false };
     let is_same = match (step, &wrapper.effect) {
         (Step::ToDate, Effect::Cast(Type::Date)) => true,
-        (Step::Truncate(key), Effect::Truncate(test)) | (Step::DateNumber(key), Effect::DateNumber(test)) => key == test,
+        (Step::Truncate(key), Effect::Truncate(test)) | (Step::DateNumber(key), Effect::DateNumber(test)) => {
+            key == test
+        }
         _ => false,
     };
     is_same && !wrapper.zoned && source.as_column().is_some()

@@ -5,9 +5,7 @@ use super::tariff::{Compute, GIB, MIB, TIB, USUAL_COMPRESSION, stored_row_bytes}
 use super::{BlockRows, Buckets, Engine, KeyRules, Level, Statistics, Storage, Tariff};
 use crate::config::Prices;
 use crate::keys::result_type;
-use crate::model::{
-    Column, Comparison, Dialect, EngineName, KeyExpr, Layout, Name, Order, Table, Test, Type, Value,
-};
+use crate::model::{Column, Comparison, Dialect, EngineName, KeyExpr, Layout, Name, Order, Table, Test, Type, Value};
 
 const MAX_LIQUID_KEYS: usize = 4;
 
@@ -64,8 +62,13 @@ impl Engine for Databricks {
         for key in &layout.partition {
             let column = rules::key_column(self, table, key)?;
             let is_field = key.expr.as_column().is_some_and(|name| rules::is_struct_field(table, name));
-            if is_field || column.is_some_and(|column| rules::is_declared(column, &["ARRAY", "MAP", "STRUCT", "VARIANT"])) {
-                return Err(format!("Databricks cannot partition by {}, which is nested", self.spell(table, &key.expr)));
+            if is_field
+                || column.is_some_and(|column| rules::is_declared(column, &["ARRAY", "MAP", "STRUCT", "VARIANT"]))
+            {
+                return Err(format!(
+                    "Databricks cannot partition by {}, which is nested",
+                    self.spell(table, &key.expr)
+                ));
             }
         }
         for key in &layout.cluster {
@@ -87,13 +90,16 @@ impl Engine for Databricks {
     fn cautions(&self, table: &Table, layout: &Layout) -> Vec<String> {
         let mut cautions = Vec::new();
         if is_liquid(layout) && !is_liquid(&table.layout) {
-            cautions.push("Liquid clustering raises the table's protocol for good, which locks out older clients.".into());
+            cautions
+                .push("Liquid clustering raises the table's protocol for good, which locks out older clients.".into());
         }
         if bare_option(table, "clusterbyauto").is_some_and(|flag| flag.eq_ignore_ascii_case("true")) {
             cautions.push("Fixed keys switch off CLUSTER BY AUTO, which follows the workload by itself.".into());
         }
         if !layout.cluster.is_empty() {
-            cautions.push("New rows are put in order only by OPTIMIZE: schedule it, or use predictive optimization.".into());
+            cautions.push(
+                "New rows are put in order only by OPTIMIZE: schedule it, or use predictive optimization.".into(),
+            );
         }
         cautions
     }
@@ -172,7 +178,8 @@ fn without_statistics(table: &Table) -> Vec<Name> {
             return false;
         }
         position += leaves(column);
-        let is_named = |list: &str| list.split(',').any(|name| name.trim_matches([' ', '`']).eq_ignore_ascii_case(&column.name));
+        let is_named =
+            |list: &str| list.split(',').any(|name| name.trim_matches([' ', '`']).eq_ignore_ascii_case(&column.name));
         !named.map_or(position <= limit, is_named) && !is_in(&table.layout.cluster)
     };
     table.columns.iter().filter(has_none).map(|column| column.name.clone()).collect()

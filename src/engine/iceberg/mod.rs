@@ -86,9 +86,10 @@ impl Engine for Iceberg {
         if self.runner == Runner::Trino && layout.cluster.iter().any(|key| key.expr.as_column().is_none()) {
             return Err("Trino sorts by columns only: make the transform a partition key".into());
         }
-        let by_time = layout.partition.iter().filter(|key| {
-            matches!(key.expr, KeyExpr::Apply(Step::Truncate(_) | Step::ToDate, _))
-        });
+        let by_time = layout
+            .partition
+            .iter()
+            .filter(|key| matches!(key.expr, KeyExpr::Apply(Step::Truncate(_) | Step::ToDate, _)));
         match itertools::Itertools::duplicates(by_time.flat_map(|key| key.expr.sources())).next() {
             Some(name) => Err(format!("Iceberg takes one time transform of {name}")),
             None => Ok(()),
@@ -98,7 +99,9 @@ impl Engine for Iceberg {
     fn cautions(&self, _: &Table, layout: &Layout) -> Vec<String> {
         let sorting = match self.runner {
             Runner::Spark => "Each later write is sorted on its own: schedule rewrite_data_files to keep files apart.",
-            Runner::Trino | Runner::Athena => "Trino sorts inside each file only, so the order skips row groups, not files.",
+            Runner::Trino | Runner::Athena => {
+                "Trino sorts inside each file only, so the order skips row groups, not files."
+            }
         };
         (!layout.cluster.is_empty()).then(|| sorting.to_string()).into_iter().collect()
     }

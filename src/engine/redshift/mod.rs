@@ -51,7 +51,8 @@ impl Engine for Redshift {
         rules::well_formed(self, table, layout, &[Order::Linear, Order::ZOrder], most_keys)?;
         rules::no_indexes(self, layout)?;
         for key in &layout.cluster {
-            let is_unsortable = |column: &&Column| column.kind == Type::Other && !rules::is_declared(column, &["TIME", "TIMETZ"]);
+            let is_unsortable =
+                |column: &&Column| column.kind == Type::Other && !rules::is_declared(column, &["TIME", "TIMETZ"]);
             if let Some(column) = rules::key_column(self, table, key)?.filter(is_unsortable) {
                 return Err(format!("Redshift cannot sort by {}, a {}", column.name, column.declared));
             }
@@ -63,17 +64,25 @@ impl Engine for Redshift {
         let mut cautions = vec!["Sort key columns are stored uncompressed, so the table can grow.".to_string()];
         if bare_option(table, "sortkey").is_some_and(|key| key.eq_ignore_ascii_case("auto")) {
             cautions.push(
-                "A fixed key ends automatic sorting, whose multidimensional order may prune better than simulated.".into(),
+                "A fixed key ends automatic sorting, whose multidimensional order may prune better than simulated."
+                    .into(),
             );
         }
         let leader = |layout: &Layout| layout.cluster.first().and_then(|key| key.expr.as_column().cloned());
-        let is_distribution = |name: &str| bare_option(table, "distkey").is_some_and(|key| key.eq_ignore_ascii_case(name));
-        if let Some(old) = leader(&table.layout).filter(|old| is_distribution(old) && leader(layout).as_ref() != Some(old)) {
-            cautions.push(format!("{old} is both distribution and sort key today, which allows merge joins; those end."));
+        let is_distribution =
+            |name: &str| bare_option(table, "distkey").is_some_and(|key| key.eq_ignore_ascii_case(name));
+        if let Some(old) =
+            leader(&table.layout).filter(|old| is_distribution(old) && leader(layout).as_ref() != Some(old))
+        {
+            cautions
+                .push(format!("{old} is both distribution and sort key today, which allows merge joins; those end."));
         }
         let columns = layout.cluster.iter().filter_map(|key| table.column(key.expr.as_column()?));
         cautions.extend(columns.filter(|column| column.kind == Type::Float).map(|column| {
-            format!("Zone maps may keep only the integer part of {}, a float: confirm the gain with a trial.", column.name)
+            format!(
+                "Zone maps may keep only the integer part of {}, a float: confirm the gain with a trial.",
+                column.name
+            )
         }));
         cautions
     }

@@ -4,9 +4,7 @@ use super::rules::{self, bare_option};
 use super::tariff::{Compute, GIB, MIB, stored_row_bytes};
 use super::{BlockRows, Buckets, Engine, KeyRules, Level, Statistics, Storage, Tariff};
 use crate::config::Prices;
-use crate::model::{
-    Column, Dialect, Effect, EngineName, Key, KeyExpr, Layout, Order, Step, Table, Test, Type, Value,
-};
+use crate::model::{Column, Dialect, Effect, EngineName, Key, KeyExpr, Layout, Order, Step, Table, Test, Type, Value};
 
 /// The vendor's advice; it publishes no hard limit.
 const MAX_KEYS: usize = 4;
@@ -147,7 +145,13 @@ fn is_allowed_in_copy(expr: &KeyExpr) -> bool {
             let is_arithmetic = matches!(step, Step::Add(_) | Step::Multiply(_) | Step::Divide(_));
             let is_listed = matches!(
                 step,
-                Step::ToDate | Step::Floor | Step::Ceil | Step::ToInt | Step::Bands(_) | Step::Letter(_) | Step::Prefix(_)
+                Step::ToDate
+                    | Step::Floor
+                    | Step::Ceil
+                    | Step::ToInt
+                    | Step::Bands(_)
+                    | Step::Letter(_)
+                    | Step::Prefix(_)
             );
             (is_arithmetic || is_listed) && is_allowed_in_copy(inner)
         }

@@ -74,7 +74,9 @@ impl Spelling {
             Step::TowardZero => self.toward_zero(table, inner),
             Step::ToInt => self.to_int(table, inner),
             Step::Multiple(width) => format!("{0} - ({0} % {width} + {width}) % {width}", operand()),
-            Step::Ranges { start, end, step } => format!("RANGE_BUCKET({}, GENERATE_ARRAY({start}, {end}, {step}))", x()),
+            Step::Ranges { start, end, step } => {
+                format!("RANGE_BUCKET({}, GENERATE_ARRAY({start}, {end}, {step}))", x())
+            }
             Step::Bands(edges) => self.bands(table, inner, edges, None),
             Step::Letter(letters) => call("SUBSTR", format!("{}, {} + 1, 1", self.text(letters), operand())),
             Step::Prefix(length) if matches!(self.0, Dialect::ClickHouse | Dialect::Redshift) => {

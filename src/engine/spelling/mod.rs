@@ -107,7 +107,9 @@ impl Spelling {
             let date = Value::Date((micros / MICROS_PER_DAY) as i32);
             return match self.0 {
                 // `toDate` clamps to the range of a 16-bit day number.
-                Dialect::ClickHouse if !(0..=0xffff).contains(&(micros / MICROS_PER_DAY)) => format!("toDate32('{date}')"),
+                Dialect::ClickHouse if !(0..=0xffff).contains(&(micros / MICROS_PER_DAY)) => {
+                    format!("toDate32('{date}')")
+                }
                 Dialect::ClickHouse => format!("toDate('{date}')"),
                 _ => format!("DATE '{date}'"),
             };

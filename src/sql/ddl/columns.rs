@@ -57,7 +57,9 @@ pub fn typed(name: Name, declared: Cursor) -> Column {
             Type::Int
         }
         ("FLOAT" | "BFLOAT" | "DOUBLE" | "REAL", _) => Type::Float,
-        ("NUMBER" | "NUMERIC" | "DECIMAL", Dialect::Snowflake) if arguments.get(1).is_none_or(|scale| scale.is_at("0")) => {
+        ("NUMBER" | "NUMERIC" | "DECIMAL", Dialect::Snowflake)
+            if arguments.get(1).is_none_or(|scale| scale.is_at("0")) =>
+        {
             Type::Int
         }
         ("NUMBER" | "NUMERIC" | "DECIMAL" | "DEC" | "BIGNUMERIC" | "BIGDECIMAL", _) => Type::Decimal,

@@ -30,7 +30,8 @@ fn key(item: Cursor, table: &Table) -> KeyExpr {
     let (lexemes, _) = lex(text, item.dialect);
     let mut rest = Cursor::new(text, &lexemes, item.dialect);
     let text = rest.take_until(|at| ["ASC", "DESC", "NULLS"].iter().any(|word| at.is_at(word))).text();
-    partition_key(text, item.dialect, table).unwrap_or_else(|_| KeyExpr::Unknown { sql: text.into(), columns: Vec::new() })
+    partition_key(text, item.dialect, table)
+        .unwrap_or_else(|_| KeyExpr::Unknown { sql: text.into(), columns: Vec::new() })
 }
 
 fn column(mut key: Cursor, table: &Table) -> Option<KeyExpr> {

@@ -134,7 +134,8 @@ impl Script {
         if rest.dialect == Dialect::Snowflake && (rest.is_at("DATABASE") || rest.is_at("SCHEMA")) {
             self.enter(rest);
         }
-        let Some(object) = rest.eat_any(&["TABLE FUNCTION", "TABLE", "VIEW"]).filter(|&object| object != "TABLE FUNCTION")
+        let Some(object) =
+            rest.eat_any(&["TABLE FUNCTION", "TABLE", "VIEW"]).filter(|&object| object != "TABLE FUNCTION")
         else {
             return Ok(());
         };
@@ -182,7 +183,9 @@ impl Script {
         }
         let is_query = ["AS SELECT", "AS WITH", "AS ("].iter().any(|start| rest.is_at(start));
         let copies = ["LIKE", "CLONE", "DEEP CLONE", "SHALLOW CLONE", "COPY", "( LIKE", "AS"];
-        if !is_query && rest.eat_any(&copies[..copies.len() - usize::from(rest.dialect != Dialect::ClickHouse)]).is_some() {
+        if !is_query
+            && rest.eat_any(&copies[..copies.len() - usize::from(rest.dialect != Dialect::ClickHouse)]).is_some()
+        {
             if let Some(model) = rest.table_name().and_then(|name| self.defined(name)) {
                 (table.columns, table.layout) = (model.columns.clone(), model.layout.clone());
             }

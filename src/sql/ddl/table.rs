@@ -52,7 +52,8 @@ pub fn read_element(table: &mut Table, element: Cursor) -> Result<(), String> {
         }
     } else if is_clickhouse && rest.eat("primary key") {
         read_clause(table, "primary key", rest);
-    } else if ["PRIMARY KEY", "FOREIGN KEY", "CONSTRAINT", "UNIQUE (", "CHECK ("].iter().any(|start| rest.is_at(start)) {
+    } else if ["PRIMARY KEY", "FOREIGN KEY", "CONSTRAINT", "UNIQUE (", "CHECK ("].iter().any(|start| rest.is_at(start))
+    {
         table.options.push(("constraint".into(), element.text().into()));
     } else {
         let column = columns::definition(element).ok_or("a column definition does not start with a name")?;

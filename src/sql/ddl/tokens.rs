@@ -145,7 +145,8 @@ impl<'a> Cursor<'a> {
     /// Takes tokens up to the first place outside brackets where `stops` holds.
     pub fn take_until(&mut self, stops: impl Fn(&Cursor) -> bool) -> Cursor<'a> {
         let (depth, all) = (self.depth(), *self);
-        let is_stop = |&at: &usize| all.lexemes[at].depth <= depth && stops(&Cursor { lexemes: &all.lexemes[at..], ..all });
+        let is_stop =
+            |&at: &usize| all.lexemes[at].depth <= depth && stops(&Cursor { lexemes: &all.lexemes[at..], ..all });
         self.take((0..all.lexemes.len()).find(is_stop).unwrap_or(usize::MAX))
     }
 
