@@ -1,1 +1,202 @@
-//! dbt
+//! A dbt project, as its artifacts describe it: relations, the model graph, configs and timed runs.
+
+mod artifacts;
+mod change;
+mod files;
+mod limits;
+mod tables;
+
+use jiff::Timestamp;
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
+
+pub use self::change::{ModelChange, model_change};
+pub use self::files::read;
+pub use self::limits::{Limits, limits};
+pub use self::tables::catalog;
+use crate::engine::dbt::{Adapter, ModelConfig};
+use crate::model::{EngineName, TableName};
+
+pub const NO_LOG: &str = "no query log was given, so the workload is each compiled dbt model, run once; \
+                          queries from outside dbt are not counted";
+
+/// A position in `Project::nodes`.
+pub type NodeId = usize;
+
+#[derive(Debug, Default)]
+pub struct Project {
+    pub adapter: Adapter,
+    /// In the order of their ids.
+    pub nodes: Vec<Node>,
+    /// The invocations that ran SQL, oldest first.
+    pub runs: Vec<Run>,
+    pub warnings: Vec<String>,
+    by_id: FxHashMap<String, NodeId>,
+    /// `None` where two ids give one label.
+    by_label: FxHashMap<String, Option<NodeId>>,
+    by_table: FxHashMap<String, Vec<NodeId>>,
+}
+
+#[derive(Debug, Default)]
+pub struct Node {
+    /// dbt's `unique_id`.
+    pub id: String,
+    pub name: String,
+    pub kind: Kind,
+    pub materialized: Materialized,
+    /// `None` for tests and ephemeral models.
+    pub table: Option<TableName>,
+    /// The relation as dbt writes it in SQL.
+    pub quoted: Option<String>,
+    pub file: String,
+    /// The compiled SELECT of a SQL model.
+    pub sql: Option<String>,
+    pub is_python: bool,
+    /// Its source names `_dbt_max_partition`, in whichever branch.
+    pub reads_max_partition: bool,
+    pub config: ModelConfig,
+    pub parents: Vec<NodeId>,
+    pub children: Vec<NodeId>,
+    stored: Option<artifacts::Stored>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Model,
+    Source,
+    Seed,
+    Snapshot,
+    Test,
+    #[default]
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Materialized {
+    View,
+    Ephemeral,
+    Table,
+    Incremental,
+    #[serde(alias = "dynamic_table")]
+    MaterializedView,
+    /// Seeds, snapshots, tests and a project's own materializations.
+    #[default]
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Debug)]
+pub struct Run {
+    /// The nodes that succeeded.
+    pub builds: Vec<Build>,
+}
+
+#[derive(Debug)]
+pub struct Build {
+    pub node: NodeId,
+    /// Seconds that dbt spent rendering Jinja.
+    pub rendering: f64,
+    /// When dbt was waiting for the warehouse, hooks and metadata calls included.
+    pub started: Timestamp,
+    pub ended: Timestamp,
+    /// Of the main statement alone, on adapters that report them.
+    pub bytes_billed: Option<u64>,
+    pub work_ms: Option<u64>,
+}
+
+impl Build {
+    pub fn seconds(&self) -> f64 {
+        self.ended.duration_since(self.started).as_secs_f64().max(0.0)
+    }
+}
+
+impl Node {
+    /// Whether each reader computes it anew.
+    pub fn is_virtual(&self) -> bool {
+        matches!(self.materialized, Materialized::View | Materialized::Ephemeral)
+    }
+}
+
+impl Project {
+    fn new(adapter: Adapter, nodes: Vec<Node>) -> Project {
+        let mut project = Project { adapter, ..Project::default() };
+        for (index, node) in nodes.iter().enumerate() {
+            project.by_id.insert(node.id.clone(), index);
+            project.by_label.entry(as_label(&node.id)).and_modify(|taken| *taken = None).or_insert(Some(index));
+            if let Some(table) = &node.table {
+                project.by_table.entry(table.last().to_ascii_lowercase()).or_default().push(index);
+            }
+        }
+        Project { nodes, ..project }
+    }
+
+    pub fn engine(&self) -> Option<EngineName> {
+        self.adapter.engine()
+    }
+
+    /// The models that run a query when they are built, with that query: the workload when there is no log.
+    pub fn compiled(&self) -> impl Iterator<Item = (&Node, &str)> {
+        self.nodes.iter().filter(|node| !node.is_virtual()).filter_map(|node| Some((node, node.sql.as_deref()?)))
+    }
+
+    /// The node that builds this table, or one of the temporary tables that dbt names after it.
+    pub fn builder(&self, table: &TableName) -> Option<NodeId> {
+        let mut name = table.clone();
+        let last = table.last().to_ascii_lowercase();
+        let last = last.split("__dbt_").next()?;
+        *name.0.last_mut()? = last.into();
+        let mut found = self.by_table.get(last)?.iter().copied().filter(|&index| {
+            let node = &self.nodes[index];
+            node.kind != Kind::Source && node.table.as_ref().is_some_and(|own| own.resembles(&name))
+        });
+        found.next().filter(|_| found.next().is_none())
+    }
+
+    /// The nodes that may gain a column added to `node`: each selects `*`, as does every node on the way to it.
+    fn star_readers(&self, node: &Node) -> Vec<&Node> {
+        let (mut found, mut seen, mut pending) = (Vec::new(), FxHashSet::default(), node.children.clone());
+        while let Some(index) = pending.pop() {
+            let child = &self.nodes[index];
+            if seen.insert(index) && child.sql.as_deref().is_some_and(selects_star) {
+                found.push(child);
+                pending.extend(&child.children);
+            }
+        }
+        found
+    }
+
+    /// The node that sent a statement: by dbt's comment, else the job's `node_id` label, else what it writes.
+    pub fn sender<'a>(
+        &self,
+        sql: &str,
+        label: Option<&str>,
+        written: impl IntoIterator<Item = &'a TableName>,
+    ) -> Option<NodeId> {
+        let commented = commented_id(sql).and_then(|id| self.by_id.get(id).copied());
+        commented.or_else(|| *self.by_label.get(label?)?).or_else(|| written.into_iter().find_map(|t| self.builder(t)))
+    }
+}
+
+/// Whether a `*` stands for columns anywhere in the text, and is not a product or `COUNT(*)`.
+fn selects_star(sql: &str) -> bool {
+    sql.to_ascii_lowercase()
+        .split('*')
+        .rev()
+        .skip(1)
+        .any(|before| ["select", "distinct", ",", "."].iter().any(|lead| before.trim_end().ends_with(lead)))
+}
+
+/// The `node_id` of dbt's JSON comment, which may stand before or after the statement.
+fn commented_id(sql: &str) -> Option<&str> {
+    let (_, rest) = sql.split_once("\"node_id\"")?;
+    rest.trim_start().strip_prefix(':')?.trim_start().strip_prefix('"')?.split('"').next()
+}
+
+/// An id as dbt turns it into a BigQuery label.
+fn as_label(id: &str) -> String {
+    let legal = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c.to_ascii_lowercase() } else { '_' };
+    id.chars().map(legal).take(63).collect()
+}

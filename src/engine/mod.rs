@@ -4,6 +4,7 @@
 mod bigquery;
 mod clickhouse;
 mod databricks;
+pub mod dbt;
 mod iceberg;
 mod redshift;
 mod rules;

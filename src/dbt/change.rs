@@ -1,0 +1,75 @@
+//! A new layout as an edit of a dbt model, with the order in which it is safe to make.
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::{Materialized, Node, Project};
+use crate::engine::Engine;
+use crate::model::{Layout, Table};
+
+#[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
+pub struct ModelChange {
+    pub model: String,
+    pub file: String,
+    /// To merge into the model's own `config()`. Null where the adapter has no way to say this layout.
+    pub config: Option<String>,
+    /// One for each derived column.
+    pub select_lines: Vec<String>,
+    pub steps: Vec<String>,
+}
+
+/// `None` for a table that dbt does not build.
+pub fn model_change(project: &Project, engine: &dyn Engine, table: &Table, layout: &Layout) -> Option<ModelChange> {
+    let node = &project.nodes[project.builder(&table.name)?];
+    let adapter = project.adapter.on(engine.name());
+    let config = adapter.config(engine, table, layout, &node.config);
+    let select_lines = (layout.derived().into_iter())
+        .map(|(name, expr)| as_jinja_text(&format!("{} AS {}", engine.spell(table, expr), engine.quote(name))))
+        .collect_vec();
+    let (name, file) = (&node.name, &node.file);
+    let mut steps = vec![
+        format!("Pause every job that builds {name}."),
+        "Run the migration, which keeps the table's history.".into(),
+        match config {
+            Some(_) => format!("Merge the config into {file}."),
+            None => format!("This adapter's config() cannot say the layout, so each rebuild of {name} undoes it."),
+        },
+    ];
+    if !select_lines.is_empty() {
+        steps.extend(column_steps(project, node));
+    }
+    steps.push("Deploy the edit, then resume the jobs. No run may come between the migration and the edit.".into());
+    if node.materialized == Materialized::Incremental {
+        steps.push("Do not use --full-refresh instead: it loses any history that the sources no longer hold.".into());
+    }
+    if adapter.drops_before_building() {
+        steps.push(
+            "Do not deploy the edit first: when dbt rebuilds a table whose layout differs from the config it drops \
+             it, so a failed build leaves no table."
+                .into(),
+        );
+    }
+    Some(ModelChange { model: name.clone(), file: file.clone(), config, select_lines, steps })
+}
+
+fn column_steps(project: &Project, node: &Node) -> Vec<String> {
+    let mut steps = vec![
+        "Add the select-list lines at the end of the model's final SELECT, in every branch. They name the model's \
+         output columns: where one is an alias, wrap the model in one more SELECT."
+            .to_string(),
+    ];
+    if node.config.has("contract") {
+        steps.push("Add the new columns to the model's contract, which is enforced.".into());
+    }
+    let heirs = project.star_readers(node).iter().map(|heir| &heir.name).sorted().collect_vec();
+    if !heirs.is_empty() {
+        let names = heirs.iter().take(10).join(", ") + if heirs.len() > 10 { " and others" } else { "" };
+        steps.push(format!("Check the models that may gain the new columns through a *: {names}."));
+    }
+    steps
+}
+
+/// SQL that Jinja leaves as it is, whatever its values hold.
+fn as_jinja_text(sql: &str) -> String {
+    if ["{{", "{%", "{#"].iter().any(|mark| sql.contains(mark)) { sql.replace('{', "{{ '{' }}") } else { sql.into() }
+}

@@ -1,0 +1,333 @@
+//! What each dbt adapter's `config()` says of a layout, and which of its settings decide what a run deletes.
+
+use itertools::Itertools;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::Engine;
+use crate::model::{EngineName, Key, KeyExpr, Layout, Name, Order, Step, Table, Type, Unit};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Adapter {
+    BigQuery,
+    Snowflake,
+    Databricks,
+    Spark,
+    Redshift,
+    ClickHouse,
+    Athena,
+    Trino,
+    #[default]
+    #[serde(other)]
+    Other,
+}
+
+/// The settings of a model that bear on its layout or its meaning. Adapters disagree on their types.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(from = "Map<String, Value>")]
+pub struct ModelConfig(Vec<(&'static str, Value)>);
+
+const SETTINGS: &str = "auto_liquid_cluster cluster_by contract dist engine incremental_predicates incremental_strategy \
+    indexes liquid_clustered_by merge_update_columns on_schema_change order_by partition_by partition_expiration_days \
+    partitioned_by partitions predicates primary_key properties require_partition_filter sort sort_type table_type \
+    ttl unique_key zorder";
+
+impl From<Map<String, Value>> for ModelConfig {
+    fn from(mut all: Map<String, Value>) -> Self {
+        all.entry("contract").and_modify(|contract| *contract = contract.get("enforced").cloned().unwrap_or_default());
+        let set = SETTINGS.split(' ').filter_map(|name| Some((name, all.get_mut(name)?.take())));
+        ModelConfig(set.filter(|(_, value)| !matches!(value, Value::Null | Value::Bool(false))).collect())
+    }
+}
+
+impl ModelConfig {
+    fn get(&self, name: &str) -> Option<&Value> {
+        self.0.iter().find(|(key, _)| *key == name).map(|(_, value)| value)
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.get(name).is_some_and(|value| value.as_array().is_none_or(|items| !items.is_empty()))
+    }
+
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.get(name)?.as_str()
+    }
+
+    /// A setting that may be one string or a list of them.
+    pub fn list(&self, name: &str) -> Vec<&str> {
+        let items = self.get(name).map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
+        items.into_iter().flatten().filter_map(Value::as_str).collect()
+    }
+
+    /// The settings that are also table options, as `Table::options` holds them.
+    pub fn table_options(&self) -> Vec<(String, String)> {
+        let written = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
+        let names = ["require_partition_filter", "partition_expiration_days", "engine", "ttl"];
+        names.into_iter().filter_map(|name| Some((name.to_string(), written(self.get(name)?)))).collect()
+    }
+
+    pub fn partitions_by_ingestion_time(&self) -> bool {
+        self.get("partition_by").is_some_and(|spec| spec["time_ingestion_partitioning"] == true)
+    }
+}
+
+/// A model's layout as the clauses of a table definition.
+pub struct Clauses {
+    pub sql: String,
+    pub order: Order,
+}
+
+impl Adapter {
+    pub fn engine(self) -> Option<EngineName> {
+        match self {
+            Adapter::BigQuery => Some(EngineName::BigQuery),
+            Adapter::Snowflake => Some(EngineName::Snowflake),
+            Adapter::Databricks | Adapter::Spark => Some(EngineName::Databricks),
+            Adapter::Redshift => Some(EngineName::Redshift),
+            Adapter::ClickHouse => Some(EngineName::ClickHouse),
+            Adapter::Athena | Adapter::Trino => Some(EngineName::Iceberg),
+            Adapter::Other => None,
+        }
+    }
+
+    /// This adapter if it serves the engine, else the engine's usual one.
+    pub fn on(self, engine: EngineName) -> Adapter {
+        match engine {
+            _ if self.engine() == Some(engine) => self,
+            EngineName::BigQuery => Adapter::BigQuery,
+            EngineName::Snowflake => Adapter::Snowflake,
+            EngineName::Databricks => Adapter::Databricks,
+            EngineName::Redshift => Adapter::Redshift,
+            EngineName::ClickHouse => Adapter::ClickHouse,
+            EngineName::Iceberg => Adapter::Trino,
+        }
+    }
+
+    /// A part of a relation's name as the warehouse holds it, given the whole name as dbt writes it in SQL.
+    pub fn stored_name(self, part: &Name, relation: &str) -> Name {
+        let folds = self == Adapter::Snowflake && !relation.contains(&format!("\"{part}\""));
+        if folds { part.to_uppercase().into() } else { part.clone() }
+    }
+
+    /// An incremental model's strategy.
+    pub fn strategy(self, config: &ModelConfig) -> &str {
+        config.text("incremental_strategy").unwrap_or(match self {
+            Adapter::BigQuery | Adapter::Snowflake | Adapter::Databricks => "merge",
+            Adapter::Athena => "insert_overwrite",
+            Adapter::Spark | Adapter::Trino => "append",
+            Adapter::Redshift | Adapter::ClickHouse | Adapter::Other => "delete+insert",
+        })
+    }
+
+    /// Whether `insert_overwrite` replaces the rows that share the new rows' cluster keys.
+    pub fn overwrites_by_cluster_keys(self) -> bool {
+        self == Adapter::Databricks
+    }
+
+    /// Whether dbt drops a table whose layout differs from the config before it builds the new one.
+    pub fn drops_before_building(self) -> bool {
+        self == Adapter::BigQuery
+    }
+
+    pub fn clauses(self, config: &ModelConfig) -> Clauses {
+        let clause = |words: &str, name: &str| match config.list(name)[..] {
+            [] => String::new(),
+            [one] if one.starts_with('(') || one.starts_with("tuple(") => format!("{words} {one} "),
+            ref keys => format!("{words} ({}) ", keys.join(", ")),
+        };
+        let sql = match self {
+            Adapter::BigQuery => {
+                let partition = config.get("partition_by").and_then(bigquery_partition_sql);
+                partition.map_or(String::new(), |key| format!("PARTITION BY {key} "))
+                    + &clause("CLUSTER BY", "cluster_by")
+            }
+            Adapter::Snowflake => clause("CLUSTER BY", "cluster_by"),
+            Adapter::Databricks if config.has("liquid_clustered_by") => clause("CLUSTER BY", "liquid_clustered_by"),
+            Adapter::Databricks | Adapter::Spark => {
+                clause("PARTITION BY", "partition_by") + &clause("ORDER BY", "zorder")
+            }
+            Adapter::Redshift => {
+                let dist = match config.text("dist") {
+                    Some(style @ ("all" | "even" | "auto")) => format!("DISTSTYLE {style} "),
+                    _ => clause("DISTKEY", "dist"),
+                };
+                dist + &if config.text("sort") == Some("auto") {
+                    "SORTKEY AUTO".into()
+                } else {
+                    clause("SORTKEY", "sort")
+                }
+            }
+            Adapter::ClickHouse => {
+                clause("PARTITION BY", "partition_by")
+                    + &clause("ORDER BY", "order_by")
+                    + &clause("PRIMARY KEY", "primary_key")
+            }
+            Adapter::Athena if config.text("table_type") == Some("iceberg") => clause("PARTITION BY", "partitioned_by"),
+            Adapter::Athena => format!("WITH (partitioned_by = ARRAY[{}])", config.list("partitioned_by").join(", ")),
+            Adapter::Trino => {
+                let properties = config.get("properties").and_then(Value::as_object).into_iter().flatten();
+                format!(
+                    "WITH ({})",
+                    properties.filter_map(|(name, sql)| Some(format!("{name} = {}", sql.as_str()?))).join(", ")
+                )
+            }
+            Adapter::Other => String::new(),
+        };
+        let order = match self {
+            Adapter::Databricks if config.has("liquid_clustered_by") => Order::Hilbert,
+            Adapter::Databricks if config.has("zorder") => Order::ZOrder,
+            Adapter::Redshift if config.text("sort_type") == Some("interleaved") => Order::ZOrder,
+            _ => Order::Linear,
+        };
+        Clauses { sql, order }
+    }
+
+    /// Whether the adapter has a setting for cluster or sort keys.
+    pub fn sets_cluster_keys(self) -> bool {
+        !matches!(self, Adapter::Athena | Adapter::Spark)
+    }
+
+    /// The `config()` call that gives a model this layout, or `None` where the adapter cannot say it.
+    /// Settings of the old layout are set to `none`, since they may come from `dbt_project.yml`.
+    pub fn config(self, engine: &dyn Engine, table: &Table, layout: &Layout, old: &ModelConfig) -> Option<String> {
+        let spell = |key: &Key, sql: String| key.stored_as.as_ref().map_or(sql, |name| engine.quote(name));
+        let partition = layout
+            .partition
+            .iter()
+            .map(|k| spell(k, column_first(engine.spell_partition(table, &k.expr))))
+            .collect_vec();
+        let cluster = layout.cluster.iter().map(|key| spell(key, engine.spell(table, &key.expr))).collect_vec();
+        let list = |keys: &[String]| if keys.is_empty() { Value::Null } else { json!(keys) };
+        let when = |wanted: bool, value: Value| if wanted { value } else { Value::Null };
+        let settings = match self {
+            Adapter::BigQuery => {
+                let spec = layout.partition.first().map_or(Some(Value::Null), |k| bigquery_partition(table, k, old))?;
+                vec![("partition_by", spec), ("cluster_by", list(&cluster))]
+            }
+            Adapter::Snowflake => vec![("cluster_by", list(&cluster))],
+            Adapter::Databricks => {
+                let liquid = partition.is_empty() && layout.order != Order::ZOrder;
+                vec![
+                    ("partition_by", list(&partition)),
+                    ("liquid_clustered_by", when(liquid, list(&cluster))),
+                    ("zorder", when(!liquid, list(&cluster))),
+                    ("auto_liquid_cluster", Value::Null),
+                ]
+            }
+            Adapter::Redshift => {
+                let kind = if layout.order == Order::Linear { "compound" } else { "interleaved" };
+                vec![("sort", list(&cluster)), ("sort_type", when(!cluster.is_empty(), json!(kind)))]
+            }
+            Adapter::ClickHouse => {
+                let mut indexes = old.get("indexes").and_then(Value::as_array).cloned().unwrap_or_default();
+                indexes.extend(layout.indexed.iter().filter(|name| !table.layout.indexed.contains(name)).map(|name| {
+                    let definition = format!("{} TYPE minmax GRANULARITY 1", engine.quote(name));
+                    json!({"name": engine.quote(&format!("{name}_minmax")), "definition": definition})
+                }));
+                let keeps_primary_key = layout.cluster == table.layout.cluster;
+                vec![
+                    ("partition_by", list(&partition)),
+                    ("order_by", list(&cluster)),
+                    ("primary_key", when(keeps_primary_key, old.get("primary_key").cloned().unwrap_or_default())),
+                    ("indexes", when(!indexes.is_empty(), json!(indexes))),
+                ]
+            }
+            Adapter::Spark if cluster.is_empty() => vec![("partition_by", list(&partition))],
+            Adapter::Athena if cluster.is_empty() => vec![("partitioned_by", list(&partition))],
+            Adapter::Trino => {
+                let mut properties = old.get("properties").and_then(Value::as_object).cloned().unwrap_or_default();
+                for (name, keys) in [("partitioning", &partition), ("sorted_by", &cluster)] {
+                    let texts = keys.iter().map(|key| format!("'{}'", key.replace('\'', "''"))).join(", ");
+                    properties.insert(name.into(), json!(format!("ARRAY[{texts}]")));
+                }
+                vec![("properties", Value::Object(properties))]
+            }
+            Adapter::Spark | Adapter::Athena | Adapter::Other => return None,
+        };
+        let needed = settings.iter().filter(|(name, value)| !value.is_null() || old.has(name));
+        let lines = needed.map(|(name, value)| format!("    {name}={}", jinja(value))).join(",\n");
+        Some(format!("{{{{ config(\n{lines}\n) }}}}"))
+    }
+}
+
+/// dbt takes `bucket(id, 8)` even where the runner's own DDL says `bucket(8, id)`.
+fn column_first(transform: String) -> String {
+    let swapped = || {
+        let (function, arguments) = transform.strip_suffix(')')?.split_once('(')?;
+        let (size, column) = arguments.split_once(", ").filter(|(size, _)| size.parse::<u64>().is_ok())?;
+        matches!(function, "bucket" | "truncate").then(|| format!("{function}({column}, {size})"))
+    };
+    swapped().unwrap_or(transform)
+}
+
+fn bigquery_partition_sql(spec: &Value) -> Option<String> {
+    let field = spec["field"].as_str()?;
+    let kind = spec["data_type"].as_str().unwrap_or("date").to_uppercase();
+    let unit = spec["granularity"].as_str().unwrap_or("day").to_uppercase();
+    let bound = |name: &str| spec["range"][name].to_string().replace('"', "");
+    Some(match (kind.as_str(), unit.as_str()) {
+        _ if spec["time_ingestion_partitioning"] == true => format!("TIMESTAMP_TRUNC(_PARTITIONTIME, {unit})"),
+        ("INT64", _) => {
+            format!(
+                "RANGE_BUCKET({field}, GENERATE_ARRAY({}, {}, {}))",
+                bound("start"),
+                bound("end"),
+                bound("interval")
+            )
+        }
+        ("DATE", "DAY") => field.to_string(),
+        _ => format!("{kind}_TRUNC({field}, {unit})"),
+    })
+}
+
+/// `data_type` and `granularity` are always written: their defaults fit only a date by day.
+fn bigquery_partition(table: &Table, key: &Key, old: &ModelConfig) -> Option<Value> {
+    let mut spec = old.get("partition_by").and_then(Value::as_object).cloned().unwrap_or_default();
+    if old.partitions_by_ingestion_time() {
+        return Some(Value::Object(spec));
+    }
+    let (step, source) = match &key.expr {
+        KeyExpr::Apply(step, inner) => (Some(step), *inner.sources().first()?),
+        other => (None, other.as_column()?),
+    };
+    let column = table.column(source).filter(|_| key.stored_as.is_none())?;
+    let (kind, detail) = match (column.kind, step) {
+        (Type::Int, Some(Step::Ranges { start, end, step })) => {
+            ("int64", ("range", json!({"start": start, "end": end, "interval": step})))
+        }
+        (kind, step) => {
+            let unit = match step {
+                None | Some(Step::ToDate | Step::Truncate(Unit::Day)) => "day",
+                Some(Step::Truncate(Unit::Hour)) => "hour",
+                Some(Step::Truncate(Unit::Month)) => "month",
+                Some(Step::Truncate(Unit::Year)) => "year",
+                Some(_) => return None,
+            };
+            let kinds = [(Type::Date, "date"), (Type::Timestamp, "timestamp"), (Type::DateTime, "datetime")];
+            (kinds.iter().find(|(known, _)| *known == kind)?.1, ("granularity", json!(unit)))
+        }
+    };
+    spec.retain(|name, _| name == "copy_partitions");
+    let named = [("field", json!(column.name)), ("data_type", json!(kind)), detail];
+    Some(Value::Object(named.into_iter().map(|(name, value)| (name.to_string(), value)).chain(spec).collect()))
+}
+
+fn jinja(value: &Value) -> String {
+    let text = |text: &str| {
+        let escaped = text.replace('\\', "\\\\").replace('\n', "\\n").replace('\r', "\\r");
+        match escaped.contains('\'') && !escaped.contains('"') {
+            true => format!("\"{escaped}\""),
+            false => format!("'{}'", escaped.replace('\'', "\\'")),
+        }
+    };
+    match value {
+        Value::Null => "none".into(),
+        Value::String(string) => text(string),
+        Value::Array(items) => format!("[{}]", items.iter().map(jinja).join(", ")),
+        Value::Object(map) => {
+            format!("{{{}}}", map.iter().map(|(k, v)| format!("{}: {}", text(k), jinja(v))).join(", "))
+        }
+        Value::Bool(_) | Value::Number(_) => value.to_string(),
+    }
+}
