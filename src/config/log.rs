@@ -1,13 +1,168 @@
 //! The `[log]` settings.
 
-use serde::Deserialize;
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Deserializer};
+
+use crate::model::{MICROS_PER_DAY, TableName, Value};
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct LogSettings {}
+pub struct LogSettings {
+    pub since: Option<Moment>,
+    pub until: Option<Moment>,
+    /// Only these users' statements count.
+    pub users: Patterns,
+    pub exclude_users: Patterns,
+    /// Only these tables are reported on.
+    pub tables: Patterns,
+    /// Users whose queries cannot be rewritten.
+    pub fixed_users: Patterns,
+    /// What completes short table names where the log does not say, as `catalog.schema`.
+    pub default_schema: Option<String>,
+    /// Whether 01/02/2024 is in February.
+    pub day_first: Option<bool>,
+    /// The length at which the export cuts SQL text off, in characters.
+    pub text_limit: Option<usize>,
+    /// The export's own name for a field.
+    pub fields: BTreeMap<LogField, String>,
+}
+
+/// What a field of a log can mean.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LogField {
+    Query,
+    Id,
+    ParentId,
+    Time,
+    User,
+    Client,
+    Labels,
+    Project,
+    Catalog,
+    Schema,
+    Status,
+    Error,
+    CacheHit,
+    Truncated,
+    Weight,
+    BytesRead,
+    BytesBilled,
+    BytesWritten,
+    RowsRead,
+    BlocksRead,
+    BlocksTotal,
+    WorkMs,
+    ElapsedMs,
+    QueuedMs,
+    CompileMs,
+    ExecutionMs,
+    // The rest mean something to one engine's exports only.
+    #[serde(skip)]
+    Kind,
+    #[serde(skip)]
+    JobType,
+    /// The reservation or warehouse that ran the statement.
+    #[serde(skip)]
+    Compute,
+    #[serde(skip)]
+    Destination,
+    #[serde(skip)]
+    BlocksPruned,
+    #[serde(skip)]
+    Started,
+    #[serde(skip)]
+    Ended,
+    #[serde(skip)]
+    Initial,
+    #[serde(skip)]
+    Dialect,
+    /// A piece's place in a text that is stored in pieces.
+    #[serde(skip)]
+    Sequence,
+}
+
+impl LogField {
+    pub const COUNT: usize = LogField::Sequence as usize + 1;
+}
+
+/// A day, or an instant, in UTC unless it says otherwise.
+#[derive(Debug, Clone)]
+pub struct Moment(Value);
+
+impl std::str::FromStr for Moment {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Moment, String> {
+        Value::parse_temporal(text).map(Moment).ok_or(format!("write `{text}` as 2024-01-31 or 2024-01-31T09:00:00Z"))
+    }
+}
+
+impl<'de> Deserialize<'de> for Moment {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Moment, D::Error> {
+        let text = match toml::Value::deserialize(deserializer)? {
+            toml::Value::String(text) => text,
+            other => other.to_string(),
+        };
+        text.parse().map_err(serde::de::Error::custom)
+    }
+}
+
+/// Names in which `*` stands for anything, compared without case.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(try_from = "Vec<String>")]
+pub struct Patterns(Vec<glob::Pattern>);
+
+impl TryFrom<Vec<String>> for Patterns {
+    type Error = glob::PatternError;
+
+    fn try_from(names: Vec<String>) -> Result<Patterns, Self::Error> {
+        names.iter().map(|name| glob::Pattern::new(name)).collect::<Result<_, _>>().map(Patterns)
+    }
+}
+
+impl Patterns {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn matches(&self, name: &str) -> bool {
+        self.0.iter().any(|pattern| pattern.matches_with(name, glob::MatchOptions::default()))
+    }
+}
 
 impl LogSettings {
     pub(super) fn check(&self) -> Result<(), String> {
+        let (start, end) = self.window();
+        if start >= end {
+            return Err("[log]: since must be before until".into());
+        }
         Ok(())
+    }
+
+    /// In microseconds, the end excluded. A bare day as `until` is included whole.
+    fn window(&self) -> (i64, i64) {
+        let start = self.since.as_ref().and_then(|since| since.0.as_micros());
+        let end = self.until.as_ref().and_then(|Moment(until)| {
+            Some(until.as_micros()? + if matches!(until, Value::Date(_)) { MICROS_PER_DAY } else { 0 })
+        });
+        (start.unwrap_or(i64::MIN), end.unwrap_or(i64::MAX))
+    }
+
+    /// A statement with no time is outside any window.
+    pub fn admits_time(&self, time: Option<Timestamp>) -> bool {
+        let (start, end) = self.window();
+        time.map_or(self.since.is_none() && self.until.is_none(), |time| (start..end).contains(&time.as_microsecond()))
+    }
+
+    pub fn admits_user(&self, user: Option<&str>) -> bool {
+        let among = |patterns: &Patterns| user.is_some_and(|user| patterns.matches(user));
+        (self.users.is_empty() || among(&self.users)) && !among(&self.exclude_users)
+    }
+
+    pub fn admits_table(&self, table: &TableName) -> bool {
+        self.tables.is_empty() || (0..table.0.len()).any(|from| self.tables.matches(&table.0[from..].join(".")))
     }
 }

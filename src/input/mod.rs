@@ -19,7 +19,7 @@ pub use fields::{BadRow, Fields, Row, field_key};
 pub use paths::expand;
 use rayon::prelude::*;
 pub use records::{Chunk, Hints, Records, Source};
-pub use stream::{Piece, Text, read_text};
+pub use stream::{NOT_UTF8, Piece, Text, read_text};
 
 use crate::error::Result;
 

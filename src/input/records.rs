@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::arrow::{self, Parquet};
 use super::delimited::Style;
-use super::fields::{BadRow, Fields, Row};
+use super::fields::{BadRow, Fields, Row, field_key};
 use super::json::{Objects, Splitter};
 use super::stream::{self, Opened, Piece, Text};
 use crate::error::Result;
@@ -34,6 +34,7 @@ pub struct Records {
     path: PathBuf,
     /// The header, or the dotted paths in the first records.
     names: Vec<String>,
+    keys: FxHashSet<String>,
     reader: Reader,
 }
 
@@ -56,7 +57,9 @@ enum Unparsed {
 
 impl Source {
     pub fn open(path: &Path, hints: &Hints) -> Result<Source> {
-        let records = |names, reader| Ok(Source::Records(Records { path: path.into(), names, reader }));
+        let records = |names: Vec<String>, reader| {
+let keys = names.iter().map(|name| field_key(name)).collect();
+Ok(Source::Records(Records { path: path.into(), names, keys, reader }))};
         let mut text = match stream::open(path)? {
             Opened::Text(text) => text,
             Opened::Parquet(file) => {
@@ -123,6 +126,22 @@ impl Records {
     /// The header's names. In JSON, the dotted paths in the first records; later ones may have more.
     pub fn names(&self) -> &[String] {
         &self.names
+    }
+
+    /// Whether the header or the first records have this field, however it is spelled.
+    pub fn has(&self, path: &str) -> bool {
+        self.keys.contains(&field_key(path))
+    }
+
+    /// Whether any record could have this field: in JSON, or in a cell that holds JSON.
+    pub fn may_have(&self, path: &str) -> bool {
+        let mut parents = path.match_indices('.').map(|(dot, _)| &path[..dot]);
+        self.is_json() || self.has(path) || parents.any(|parent| self.has(parent))
+    }
+
+    /// In JSON, a field that is NULL may be left out.
+    pub fn is_json(&self) -> bool {
+        matches!(self.reader, Reader::Json(..))
     }
 
     pub fn suggests_decimal_comma(&self) -> bool {

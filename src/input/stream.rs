@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use super::BadRow;
 use crate::error::{Error, Result};
 use crate::model::units;
 
@@ -41,6 +42,16 @@ pub struct Piece {
     pub first_line: u64,
     /// The file ended before this piece did.
     pub unfinished: bool,
+}
+
+impl Piece {
+    pub fn text(&self) -> std::result::Result<&str, BadRow> {
+        std::str::from_utf8(&self.bytes).map_err(|why| not_utf8(self.first_line, &self.bytes, why))
+    }
+}
+
+fn not_utf8(first_line: u64, bytes: &[u8], why: std::str::Utf8Error) -> BadRow {
+    BadRow { line: first_line + count_lines(&bytes[..why.valid_up_to()]), why: NOT_UTF8.into() }
 }
 
 /// A whole file as text, unpacked.
@@ -185,10 +196,7 @@ impl Text {
             let limit = units::bytes(MAX_TEXT_BYTES as f64);
             return Err(Error::file(&self.path, format!("over the limit of {limit}; split the file")));
         }
-        String::from_utf8(self.buffer).map_err(|why| {
-            let line = 1 + count_lines(&why.as_bytes()[..why.utf8_error().valid_up_to()]);
-            Error::file(&self.path, format!("line {line}: {NOT_UTF8}"))
-        })
+        String::from_utf8(self.buffer).map_err(|why| Error::file(&self.path, not_utf8(1, why.as_bytes(), why.utf8_error())))
     }
 
     fn fill(&mut self, length: usize) -> Result<()> {
@@ -209,7 +217,7 @@ impl Text {
     }
 }
 
-pub(super) const NOT_UTF8: &str = "the text is not UTF-8; save the file as UTF-8";
+pub const NOT_UTF8: &str = "the text is not UTF-8; save the file as UTF-8";
 
 pub(super) fn count_lines(bytes: &[u8]) -> u64 {
     memchr::memchr_iter(b'\n', bytes).count() as u64

@@ -32,3 +32,107 @@ pub enum Billing {
     /// Run on compute that is paid for by time.
     Capacity,
 }
+
+/// A figure summed over the runs that gave it.
+#[derive(Debug, Clone, Copy, PartialEq, Default)]
+pub struct Sum {
+    total: f64,
+    /// How many runs gave the figure.
+    pub runs: f64,
+}
+
+impl Sum {
+    /// `None` if no run gave the figure.
+    pub fn total(self) -> Option<f64> {
+        (self.runs > 0.0).then_some(self.total)
+    }
+
+    pub fn mean(self) -> Option<f64> {
+        self.total().map(|total| total / self.runs)
+    }
+
+    fn add(&mut self, figure: Option<u64>, weight: f64) {
+        if let Some(figure) = figure {
+            self.total += figure as f64 * weight;
+            self.runs += weight;
+        }
+    }
+}
+
+/// The usage of many runs.
+#[derive(Debug, Clone, Copy, PartialEq, Default)]
+pub struct Totals {
+    /// The runs that were billed by the byte; the rest ran on capacity.
+    pub cash_runs: f64,
+    /// What those runs were billed for: their bytes billed, or else their bytes read.
+    pub cash_bytes: Sum,
+    /// The `work_ms` of the runs on capacity.
+    pub capacity_ms: Sum,
+    pub bytes_read: Sum,
+    pub bytes_written: Sum,
+    pub elapsed_ms: Sum,
+    pub queued_ms: Sum,
+    pub compile_ms: Sum,
+    pub execution_ms: Sum,
+}
+
+impl Totals {
+    pub fn add(&mut self, usage: &Usage, weight: f64) {
+        if usage.billing == Billing::Cash {
+            self.cash_runs += weight;
+            self.cash_bytes.add(usage.bytes_billed.or(usage.bytes_read), weight);
+        } else {
+            self.capacity_ms.add(usage.work_ms, weight);
+        }
+        self.bytes_read.add(usage.bytes_read, weight);
+        self.bytes_written.add(usage.bytes_written, weight);
+        self.elapsed_ms.add(usage.elapsed_ms, weight);
+        self.queued_ms.add(usage.queued_ms, weight);
+        self.compile_ms.add(usage.compile_ms, weight);
+        self.execution_ms.add(usage.execution_ms, weight);
+    }
+
+    pub fn spend(&self) -> Spend {
+        Spend {
+            bytes_read: self.bytes_read.total(),
+            cash_bytes: self.cash_bytes.total(),
+            capacity_ms: self.capacity_ms.total(),
+        }
+    }
+}
+
+/// What some statements cost, as the log measured it. A figure that the log lacks is null.
+#[derive(Debug, Clone, Copy, PartialEq, Default, Serialize, schemars::JsonSchema)]
+pub struct Spend {
+    pub bytes_read: Option<f64>,
+    /// Bytes billed to statements that pay by the byte.
+    pub cash_bytes: Option<f64>,
+    /// The compute of statements that ran on capacity, in milliseconds of the unit that the engine prices.
+    pub capacity_ms: Option<f64>,
+}
+
+impl std::ops::AddAssign for Spend {
+    fn add_assign(&mut self, other: Spend) {
+        let sum = |a: Option<f64>, b: Option<f64>| a.into_iter().chain(b).reduce(|a, b| a + b);
+        self.bytes_read = sum(self.bytes_read, other.bytes_read);
+        self.cash_bytes = sum(self.cash_bytes, other.cash_bytes);
+        self.capacity_ms = sum(self.capacity_ms, other.capacity_ms);
+    }
+}
+
+impl Spend {
+    /// This part's share of the whole's cash, and of its capacity, where the whole has any.
+    pub fn shares_of(&self, whole: &Spend) -> (Option<f64>, Option<f64>) {
+        (share(self.cash_bytes, whole.cash_bytes), share(self.capacity_ms, whole.capacity_ms))
+    }
+
+    /// One figure to rank by: the greater of those shares, or else the share of bytes read.
+    pub fn weight_in(&self, whole: &Spend) -> Option<f64> {
+        let (cash, capacity) = self.shares_of(whole);
+        cash.into_iter().chain(capacity).reduce(f64::max).or(share(self.bytes_read, whole.bytes_read))
+    }
+}
+
+fn share(part: Option<f64>, whole: Option<f64>) -> Option<f64> {
+    whole.filter(|&whole| whole > 0.0).map(|whole| (part.unwrap_or(0.0) / whole).min(1.0))
+}

@@ -1,1 +1,87 @@
-//! workload
+//! A log's statements grouped by shape, each analysed once, with a weighted sample of its runs.
+
+mod builder;
+mod coverage;
+mod names;
+mod runs;
+mod sender;
+mod tally;
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+
+pub use self::builder::{Builder, Prepared, Sampling, shape_id};
+pub use self::coverage::{Coverage, UnparsedShape};
+use self::names::Names;
+pub use self::runs::Run;
+pub use self::tally::{ColumnTally, FilterTally, TableTally, Tally, tally, tally_table};
+use crate::model::{Catalog, Dialect, Name, Scan, Statement, TableName, Totals};
+use crate::sql::{self, Context};
+
+#[derive(Debug, Clone, Default)]
+pub struct Workload {
+    pub coverage: Coverage,
+    /// The shapes that were understood, in the order in which they first ran.
+    pub shapes: Vec<Shape>,
+    /// Each table that is read or written, with the places in `shapes` of those that do.
+    /// Views, temporary tables, system tables and tables that `[log] tables` excludes are not here.
+    pub tables: BTreeMap<TableName, Vec<usize>>,
+    /// How often jobs write each table by their own settings, not by SQL, as load jobs do.
+    pub job_writes: BTreeMap<TableName, f64>,
+    names: Names,
+}
+
+/// Statements that differ only in literals, comments and spacing.
+#[derive(Debug, Clone, Default)]
+pub struct Shape {
+    /// The same in every log, on every machine.
+    pub id: String,
+    /// The first run's text, with its literals and comments. Reports show `Evidence::quote` of it.
+    pub text: String,
+    /// That text's scans and writes.
+    pub statement: Statement,
+    pub default_schema: Vec<Name>,
+    /// How many times it ran. Only a log with weights makes this fractional.
+    pub count: f64,
+    /// Further runs that the result cache answered.
+    pub cache_hits: f64,
+    pub usage: Totals,
+    pub first_run: Option<Timestamp>,
+    pub last_run: Option<Timestamp>,
+    /// A BI tool or one of `[log] fixed_users` sends it, so it cannot be rewritten.
+    pub fixed: bool,
+    /// Sorted; empty unless the report is to show users.
+    pub users: Vec<String>,
+    /// From dbt's query comment, or its script's, or else the `node_id` label.
+    pub dbt_node: Option<String>,
+    /// The first run's.
+    pub labels: Vec<(String, String)>,
+    /// A sample, oldest first, whose weights add up to `count`. Empty under `Sampling::None`.
+    pub runs: Vec<Run>,
+}
+
+impl Shape {
+    /// The scans of one table, with their places in the statement.
+    pub fn scans_of<'a>(&'a self, table: &'a TableName) -> impl Iterator<Item = (usize, &'a Scan)> {
+        self.statement.scans.iter().enumerate().filter(move |(_, scan)| scan.table == *table)
+    }
+}
+
+impl Workload {
+    /// The shapes that read or write a table.
+    pub fn shapes_of<'a>(&'a self, table: &TableName) -> impl Iterator<Item = &'a Shape> + use<'a> {
+        self.tables.get(table).into_iter().flatten().map(|&place| &self.shapes[place])
+    }
+
+    /// A text's scans and writes, with each table under the name that it has in this workload.
+    pub fn analyze(&self, text: &str, context: &Context) -> Result<Statement, sql::NotAnalyzed> {
+        let mut statement = sql::analyze(text, context)?;
+        self.names.complete(&mut statement);
+        Ok(statement)
+    }
+}
+
+fn context<'a>(shape: &'a Shape, now: Option<Timestamp>, dialect: Dialect, catalog: &'a Catalog) -> Context<'a> {
+    Context { default_schema: &shape.default_schema, now, ..Context::new(dialect, catalog) }
+}

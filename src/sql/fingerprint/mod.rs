@@ -1,1 +1,223 @@
-//! Statement shapes and their literals.
+//! A statement's shape: its tokens, without literals, comments or spacing. This is far quicker than parsing.
+
+#[cfg(test)]
+mod tests;
+mod token;
+
+use std::ops::Range;
+
+use itertools::Itertools;
+
+use self::token::{Kind, is_word, may_open_token, number_at, token_at};
+use crate::model::Dialect;
+
+#[derive(Debug, Clone, Default)]
+pub struct Fingerprint {
+    pub hash: u128,
+    /// What may differ between statements of this shape. A list of literals is one entry, however long.
+    pub literals: Vec<Range<usize>>,
+    pub comments: Vec<Range<usize>>,
+    /// The text ends inside a string, a quoted name or a comment.
+    pub unclosed: bool,
+    /// Strings that are part of the shape, since they hold a name or a statement.
+    fixed_strings: Vec<Range<usize>>,
+}
+
+// A byte's class. The shape leaves out spaces and flips the top bit of each word's first byte instead.
+const WORD: u8 = 0x80;
+const KEPT: u8 = 1;
+const OPENER: u8 = 2;
+const DIGIT: u8 = 4;
+const CLASSES: [u8; 256] = {
+    let mut classes = [0; 256];
+    let mut index = 0;
+    while index < 256 {
+        let byte = index as u8;
+        classes[index] = (WORD * is_word(byte) as u8)
+            | (KEPT * !byte.is_ascii_whitespace() as u8)
+            | (OPENER * may_open_token(byte) as u8)
+            | (DIGIT * byte.is_ascii_digit() as u8);
+        index += 1;
+    }
+    classes
+};
+const STRING_MARK: u8 = 1;
+const NUMBER_MARK: u8 = 2;
+
+struct Lexer<'a> {
+    text: &'a [u8],
+    /// Never longer than the text.
+    shape: Vec<u8>,
+    length: usize,
+    /// The shape's length after the last literal, if that was in a list.
+    list_end: Option<usize>,
+    /// The shape's length after the last column position, as in `GROUP BY 1, 2`.
+    position_end: Option<usize>,
+    found: Fingerprint,
+}
+
+pub fn fingerprint(text: &str, dialect: Dialect) -> Fingerprint {
+    let (text, found) = (text.as_bytes(), Fingerprint::default());
+    let mut lexer = Lexer { text, shape: vec![0; text.len()], length: 0, list_end: None, position_end: None, found };
+    let mut at = 0;
+    loop {
+        at = lexer.copy_plain(at);
+        match text.get(at) {
+            Some(b'0'..=b'9') => at = lexer.number(at, dialect),
+            Some(_) => at = lexer.opener(at, dialect),
+            None => break,
+        }
+    }
+    let shape = &lexer.shape[..lexer.length];
+    Fingerprint { hash: xxhash_rust::xxh3::xxh3_128(shape.strip_suffix(b";").unwrap_or(shape)), ..lexer.found }
+}
+
+impl Lexer<'_> {
+    /// Copies up to the next number or possible token. Nearly all of a log passes through this loop.
+    fn copy_plain(&mut self, from: usize) -> usize {
+        let mut previous = from.checked_sub(1).map_or(0, |before| CLASSES[usize::from(self.text[before])]);
+        let (mut length, mut at) = (self.length, from);
+        for &byte in &self.text[from..] {
+            let class = CLASSES[usize::from(byte)];
+            let starts_word = class & !previous & WORD;
+            if class & (OPENER | starts_word >> 5) != 0 {
+                break;
+            }
+            self.shape[length] = byte ^ starts_word;
+            length += usize::from(class & KEPT);
+            (previous, at) = (class, at + 1);
+        }
+        self.length = length;
+        at
+    }
+
+    fn copy(&mut self, span: Range<usize>) {
+        self.shape[self.length..][..span.len()].copy_from_slice(&self.text[span.clone()]);
+        self.length += span.len();
+    }
+
+    fn opener(&mut self, at: usize, dialect: Dialect) -> usize {
+        let Some(token) = token_at(self.text, at, dialect) else {
+            self.copy(at..at + 1);
+            return at + 1;
+        };
+        self.found.unclosed |= token.end.is_none();
+        let span = at..token.end.unwrap_or(self.text.len());
+        match token.kind {
+            Kind::Comment => self.found.comments.push(span.clone()),
+            Kind::QuotedName => self.copy(span.clone()),
+            Kind::Text if self.follows("IMMEDIATE", "") || self.follows("IDENTIFIER", "(") || self.follows("TABLE", "(") => {
+                self.copy(span.clone());
+                self.found.fixed_strings.push(span.clone());
+            }
+            Kind::Text => self.literal(span.clone(), STRING_MARK),
+        }
+        span.end
+    }
+
+    fn number(&mut self, at: usize, dialect: Dialect) -> usize {
+        let (end, is_number) = number_at(self.text, at, dialect);
+        let after_position = self.since(self.position_end).is_some_and(|between| {
+            between.strip_suffix(b",").is_some_and(|word| ["", "ASC", "DESC"].iter().any(|order| is_keyword(word, order)))
+        });
+        let is_position = is_number && end - at <= 2 && (after_position || self.follows("BY", ""));
+        if is_number && !is_position {
+            self.literal(at..end, NUMBER_MARK);
+        } else {
+            self.copy(at..end);
+            self.position_end = is_position.then_some(self.length);
+        }
+        end
+    }
+
+    fn literal(&mut self, span: Range<usize>, mark: u8) {
+        if let Some(between) = self.since(self.list_end).filter(|between| separates_items(between))
+            && let Some(list) = self.length.checked_sub(between.len()).zip(self.found.literals.last_mut())
+        {
+            (self.length, list.1.end) = (list.0, span.end);
+            return;
+        }
+        let opens_list = match self.shape[..self.length] {
+            [.., b'['] => true,
+            [.., b'('] => self.follows("IN", "(") || self.follows("IN", "((") || self.follows("VALUES", "("),
+            [.., b'(', _, _, _, _] => self.follows("DATE", ""),
+            _ => false,
+        };
+        self.shape[self.length] = mark;
+        self.length += 1;
+        self.list_end = opens_list.then_some(self.length);
+        self.found.literals.push(span);
+    }
+
+    /// The shape since an earlier length, if that is only a little way back.
+    fn since(&self, earlier: Option<usize>) -> Option<&[u8]> {
+        self.shape.get(earlier?..self.length).filter(|between| between.len() <= 64)
+    }
+
+    /// Whether the shape so far ends with this keyword and punctuation.
+    fn follows(&self, keyword: &str, punctuation: &str) -> bool {
+        let before = self.shape[..self.length].strip_suffix(punctuation.as_bytes()).unwrap_or_default();
+        is_keyword(&before[before.len().saturating_sub(keyword.len())..], keyword)
+    }
+}
+
+fn is_keyword(word: &[u8], keyword: &str) -> bool {
+    match (word, keyword.as_bytes()) {
+        ([first, rest @ ..], [initial, letters @ ..]) => {
+            (first ^ WORD).eq_ignore_ascii_case(initial) && rest.eq_ignore_ascii_case(letters)
+        }
+        (word, keyword) => word == keyword,
+    }
+}
+
+/// Whether a piece of a shape is what stands between two literals of one list: `,` or `),(` or `,NULL,-`.
+fn separates_items(between: &[u8]) -> bool {
+    let count = |wanted| between.iter().filter(|&&byte| byte == wanted).count();
+    let is_constant = |word| ["", "NULL", "TRUE", "FALSE", "DATE", "TIMESTAMP"].iter().any(|known| is_keyword(word, known));
+    between == b"," || between.split(|byte| b",()-".contains(byte)).all(is_constant) && count(b',') > 0 && count(b'(') == count(b')')
+}
+
+/// The text with each of `spans`, which are in order, replaced.
+pub fn splice<S: AsRef<str>>(text: &str, spans: impl IntoIterator<Item = (Range<usize>, S)>) -> String {
+    let (mut spliced, mut at) = (String::with_capacity(text.len()), 0);
+    for (span, replacement) in spans.into_iter() {
+        spliced.push_str(text.get(at..span.start).unwrap_or_default());
+        spliced.push_str(replacement.as_ref());
+        at = at.max(span.end);
+    }
+    spliced + &text[at..]
+}
+
+/// The text with `?` for each literal or list of them, and without comments, which often name people.
+pub fn mask(text: &str, dialect: Dialect) -> String {
+    let Fingerprint { literals, fixed_strings, comments, .. } = fingerprint(text, dialect);
+    let in_literal = |at: usize| literals.get(literals.partition_point(|span| span.end <= at)).is_some_and(|span| span.contains(&at));
+    let comments = comments.into_iter().filter(|span| !in_literal(span.start)).map(|span| (span, " "));
+    let hidden = literals.iter().cloned().chain(fixed_strings).map(|span| (span, "?")).chain(comments);
+    let masked = splice(text, hidden.sorted_by_key(|(span, _)| span.start));
+    masked.trim().lines().map(str::trim_end).filter(|line| !line.is_empty()).join("\n")
+}
+
+/// The offset after each semicolon that ends a statement.
+pub fn statement_ends(text: &[u8], dialect: Dialect) -> impl Iterator<Item = usize> {
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        loop {
+            at += text[at..].iter().position(|&byte| byte == b';' || may_open_token(byte))?;
+            if text[at] == b';' {
+                at += 1;
+                return Some(at);
+            }
+            at = token_at(text, at, dialect).map_or(at + 1, |token| token.end.unwrap_or(text.len()));
+        }
+    })
+}
+
+/// The text from its first token on.
+pub fn skip_comments(text: &str, dialect: Dialect) -> &str {
+    let mut rest = text.trim_start();
+    while let Some(token) = token_at(rest.as_bytes(), 0, dialect).filter(|token| token.kind == Kind::Comment) {
+        rest = rest[token.end.unwrap_or(rest.len())..].trim_start();
+    }
+    rest
+}

@@ -1,0 +1,119 @@
+//! One log file, as batches of entries that can be parsed on any thread.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use clap::ValueEnum;
+use rustc_hash::FxHashSet;
+
+use super::formats::{self, Format};
+use super::record::{Mapping, Trouble};
+use super::{Entry, LeftOut, script};
+use crate::config::{LogField, LogSettings};
+use crate::error::{Error, Result};
+use crate::input::{BadRow, Chunk, Hints, NOT_UTF8, Source, Text, field_key};
+use crate::model::{Dialect, EngineName};
+
+type Batches = Box<dyn Iterator<Item = Result<Batch>> + Send>;
+
+pub(super) struct LogFile {
+    pub path: Arc<Path>,
+    /// The engine that the file shows.
+    pub engine: Option<EngineName>,
+    pub format: Option<&'static Format>,
+    body: Body,
+}
+
+enum Body {
+    Batches(Batches),
+    /// Cannot be split before the dialect is known.
+    Sql(Text),
+}
+
+pub(super) enum Batch {
+    Rows(Chunk, Arc<Mapping>),
+    Entries(Vec<Entry>),
+}
+
+/// What was wrong in a batch.
+#[derive(Default)]
+pub(super) struct Problems {
+    /// With what was done about each.
+    pub passed: Vec<(BadRow, &'static str)>,
+    pub fatal: Option<BadRow>,
+}
+
+impl LogFile {
+    pub fn open(path: &Path, settings: &LogSettings) -> Result<LogFile> {
+        let names = Format::all_names().chain(settings.fields.values().map(String::as_str));
+        let known: FxHashSet<_> = names.map(field_key).collect();
+        let hints = Hints { known: &|name| known.contains(&field_key(name)), wrappers: formats::WRAPPERS };
+        let file = |engine, body| LogFile { path: path.into(), engine, format: None, body };
+        let records = match Source::open(path, &hints)? {
+            Source::Records(records) => records,
+            Source::Text(mut text) => {
+                if !script::is_activity_log(text.head()?) {
+                    return Ok(file(None, Body::Sql(text)));
+                }
+                let batches = script::activity(text).map(|entries| entries.map(Batch::Entries));
+                return Ok(file(Some(EngineName::Redshift), Body::Batches(Box::new(batches))));
+            }
+        };
+        // An export in many parts may have empty ones.
+        if records.names().is_empty() && !records.is_json() {
+            return Ok(file(None, Body::Batches(Box::new(std::iter::empty()))));
+        }
+        let mapping = Arc::new(Mapping::new(&records, settings).map_err(|why| Error::file(path, why))?);
+        let format = mapping.format;
+        let mut chunks = records.chunks(&mapping.fields)?.peekable();
+        let engine = format.engine.or_else(|| named_engine(chunks.peek()?.as_ref().ok()?, &mapping));
+        let batches = chunks.map(move |chunk| Ok(Batch::Rows(chunk?, mapping.clone())));
+        Ok(LogFile { format: Some(format), ..file(engine, Body::Batches(Box::new(batches))) })
+    }
+
+    pub fn batches(self, dialect: Dialect) -> Batches {
+        match self.body {
+            Body::Batches(batches) => batches,
+            Body::Sql(text) => Box::new(script::statements(text, dialect).map(|entries| entries.map(Batch::Entries))),
+        }
+    }
+}
+
+/// The engine that a plain log names in a `dialect` field.
+fn named_engine(chunk: &Chunk, mapping: &Mapping) -> Option<EngineName> {
+    let mut engine = None;
+    chunk.rows(&mapping.fields, |row| {
+        engine = engine.or_else(|| match mapping.record(row.ok()?).text(LogField::Dialect)? {
+            "trino" | "athena" => Some(EngineName::Iceberg),
+            name => EngineName::from_str(name, true).ok(),
+        });
+    });
+    engine
+}
+
+impl Batch {
+    /// Calls `visit` with each entry, and its sequence number if it is a piece of a text.
+    pub fn parse(self, mut visit: impl FnMut(Entry, Option<u64>)) -> Problems {
+        let mut problems = Problems::default();
+        match self {
+            Batch::Entries(entries) => entries.into_iter().for_each(|entry| visit(entry, None)),
+            Batch::Rows(chunk, mapping) => chunk.rows(&mapping.fields, |row| match row {
+                Ok(row) => {
+                    let (record, bad) = (mapping.record(row), |why| BadRow { line: row.line, why });
+                    visit(record.entry(), record.count(LogField::Sequence));
+                    match record.trouble.take() {
+                        Some(Trouble::Ambiguous(why)) => problems.fatal = problems.fatal.take().or(Some(bad(why))),
+                        Some(Trouble::Unknown(why)) => problems.passed.push((bad(why), "taken as unknown")),
+                        None if row.not_utf8 => problems.passed.push((bad(NOT_UTF8.into()), "some characters are lost")),
+                        None => {}
+                    }
+                }
+                Err(bad) => {
+                    visit(Entry { left_out: Some(LeftOut::Unreadable), ..Entry::new("") }, None);
+                    problems.passed.push((bad, "left out"));
+                }
+            }),
+        }
+        problems
+    }
+}
