@@ -1,1 +1,166 @@
-//! catalog
+//! Tables and views, from DDL and from exports of a warehouse's catalog.
+
+mod draft;
+mod fields;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use self::draft::Draft;
+use self::fields::{Fact, Facts, Places};
+use crate::error::{Error, Result};
+use crate::input::{BadRow, Hints, NOT_UTF8, Records, Source};
+use crate::model::{Catalog, Dialect, Name, Table, TableName, units};
+use crate::sql::ddl;
+use crate::sql::fingerprint::skip_comments;
+
+const PROBLEMS_SHOWN: usize = 5;
+
+/// The tables of `files`, and warnings. `fallback` supplies the tables, columns and sizes that the files lack.
+pub fn read(files: &[PathBuf], fallback: Vec<Table>, dialect: Dialect) -> Result<(Catalog, Vec<String>)> {
+    let mut found = Found::default();
+    for path in files {
+        let problems = found.problems.len();
+        let facts = match Source::open(path, &Hints { known: &fields::is_known, wrappers: &["data"] })? {
+            Source::Text(text) => found.add_ddl(path, ddl::read(&text.into_string()?, dialect), 0, None),
+            Source::Records(records) => found.add_records(records, dialect)?,
+        };
+        if facts == 0 {
+            let why = found.problems.get(problems).cloned();
+            found.empty.push(why.unwrap_or_else(|| format!("{}: it defines no table or view", path.display())));
+        }
+    }
+    if let Some(why) = found.empty.first().filter(|_| found.empty.len() == files.len() && fallback.is_empty()) {
+        return Err(Error::usage(format!("{why}; a schema is CREATE statements, a catalog export or dbt's artifacts")));
+    }
+    let Found { defined, drafts, mut problems, empty } = found;
+    problems.extend(empty);
+    let mut tables = defined.into_values().collect_vec();
+    let known = Catalog::new(tables.clone());
+    let owners = owners(&known, drafts.keys());
+    for ((name, draft), owner) in drafts.into_iter().zip(owners) {
+        let place = owner.unwrap_or(tables.len());
+        tables.extend(owner.is_none().then(Table::default));
+        let table = &mut tables[place];
+        if name.0.len() > table.name.0.len() {
+            table.name = name;
+        }
+        problems.extend(draft.complete(table, owner.is_some(), dialect).map(|assumed| format!("{}: {assumed}", table.name)));
+    }
+    let known = Catalog::new(tables.clone());
+    let owners = self::owners(&known, fallback.iter().map(|table| &table.name));
+    for (other, owner) in fallback.into_iter().zip(owners) {
+        match owner {
+            Some(place) => fill_in(&mut tables[place], other),
+            None => tables.push(other),
+        }
+    }
+    add_shard_families(&mut tables);
+    let mut warnings = problems.into_iter().unique().collect_vec();
+    let further = warnings.drain(PROBLEMS_SHOWN.min(warnings.len())..).count();
+    warnings.extend((further > 0).then(|| format!("the schema has {}", units::counted(further as f64, "more problem", "more problems"))));
+    Ok((Catalog::new(tables), warnings))
+}
+
+/// For each name, the place of the known table that it means. A table that two of them could mean goes to neither.
+fn owners<'a>(known: &Catalog, names: impl Iterator<Item = &'a TableName>) -> Vec<Option<usize>> {
+    let found = names.map(|name| known.position(name).map(|place| (place, known.tables()[place].name == *name))).collect_vec();
+    let claims = found.iter().flatten().map(|(place, _)| *place).counts();
+    found.into_iter().map(|found| found.filter(|(place, exact)| *exact || claims[place] == 1).map(|(place, _)| place)).collect()
+}
+
+fn fill_in(table: &mut Table, other: Table) {
+    table.rows = table.rows.or(other.rows);
+    table.bytes = table.bytes.or(other.bytes);
+    if table.columns.is_empty() {
+        table.columns = other.columns;
+        if table.layout.is_empty() {
+            table.layout = other.layout;
+        }
+    }
+}
+
+/// Gives `events_20240101` and `events_20240102` a table `events_*`, with the latest's columns and the size of all.
+fn add_shard_families(tables: &mut Vec<Table>) {
+    let shards = tables.iter().filter_map(|table| Some((table.name.shard_family()?, table))).into_group_map();
+    let known: rustc_hash::FxHashSet<_> = tables.iter().map(|table| &table.name).collect();
+    let families = shards.into_iter().filter(|(name, _)| !known.contains(name)).filter_map(|(name, shards)| {
+        let total = |size: fn(&Table) -> Option<u64>| shards.iter().try_fold(0_u64, |sum, shard| Some(sum.saturating_add(size(shard)?)));
+        let latest = (*shards.iter().max_by_key(|shard| &shard.name)?).clone();
+        let (rows, bytes) = (total(|shard| shard.rows), total(|shard| shard.bytes));
+        Some(Table { name, rows, bytes, partitions: Some(shards.len() as u64), blocks: None, ..latest })
+    });
+    let families = families.sorted_by(|a, b| a.name.cmp(&b.name)).collect_vec();
+    tables.extend(families);
+}
+
+#[derive(Default)]
+struct Found {
+    /// From DDL, where a later definition replaces an earlier one.
+    defined: BTreeMap<TableName, Table>,
+    drafts: BTreeMap<TableName, Draft>,
+    problems: Vec<String>,
+    /// Why each file that gave nothing did not.
+    empty: Vec<String>,
+}
+
+impl Found {
+    /// `row` is the line of the record that holds the DDL, or 0; `name` is that record's name for the table.
+    fn add_ddl(&mut self, path: &Path, read: ddl::Definitions, row: u64, name: Option<TableName>) -> usize {
+        for problem in read.problems {
+            let line = if row > 0 { row } else { problem.line };
+            self.problems.push(format!("{}: line {line}: {}", path.display(), problem.message));
+        }
+        let count = read.tables.len();
+        for mut table in read.tables {
+            let is_fuller = |name: &TableName| name.resembles(&table.name) && name.0.len() >= table.name.0.len();
+            table.name = name.clone().filter(is_fuller).unwrap_or(table.name);
+            self.defined.insert(table.name.clone(), table);
+        }
+        count
+    }
+
+    /// Gives the number of rows that said something.
+    fn add_records(&mut self, records: Records, dialect: Dialect) -> Result<usize> {
+        let (path, places) = (records.path().to_path_buf(), Places::of(&records));
+        let (mut scripts, mut used) = (Vec::new(), 0);
+        records.for_each(&places.fields, |row| {
+            let row = match row {
+                Ok(row) if !row.not_utf8 => row,
+                bad => {
+                    let bad = bad.map_or_else(|bad| bad, |row| BadRow { line: row.line, why: NOT_UTF8.into() });
+                    self.problems.push(format!("{}: {bad}", path.display()));
+                    return Ok(());
+                }
+            };
+            let facts = Facts { places: &places, row };
+            // BigQuery flags a dropped table, and Snowflake gives the time.
+            let dropped = facts.text(Fact::Deleted).is_some() && facts.flag(Fact::Deleted) != Some(false);
+            if dropped || facts.flag(Fact::Active) == Some(false) {
+                return Ok(());
+            }
+            let name = table_name(&facts);
+            let is_whole = |text: &&str| skip_comments(text, dialect).get(..6).is_some_and(|word| word.eq_ignore_ascii_case("create"));
+            let script = facts.text(Fact::Ddl).or(facts.text(Fact::ViewText).filter(is_whole));
+            scripts.extend(script.map(|script| (script.to_string(), row.line, name.clone())));
+            if let Some(name) = name {
+                self.drafts.entry(name).or_default().add(&facts);
+                used += 1;
+            }
+            Ok(())
+        })?;
+        let read: Vec<_> = scripts.into_par_iter().map(|(script, line, name)| (ddl::read(&script, dialect), line, name)).collect();
+        Ok(used + read.into_iter().map(|(read, line, name)| self.add_ddl(&path, read, line, name)).sum::<usize>())
+    }
+}
+
+fn table_name(facts: &Facts) -> Option<TableName> {
+    let schemas = [Fact::Catalog, Fact::Schema].into_iter().filter_map(|fact| facts.text(fact)).map(Name::from).collect_vec();
+    // A bare `name` is too common a field to be a table's, unless a size stands beside it.
+    let describes_table = !schemas.is_empty() || facts.places.has(Fact::Bytes);
+    let last = facts.text(Fact::Table).or(facts.text(Fact::Name).filter(|_| describes_table))?;
+    Some(if schemas.is_empty() { TableName::from_dotted(last) } else { TableName([schemas, vec![last.into()]].concat()) })
+}

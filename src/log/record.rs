@@ -149,8 +149,8 @@ impl Record<'_> {
 
     /// Whether the text is as long as the warehouse or a spreadsheet lets it be.
     fn fills_limit(&self, text: &str) -> bool {
-        let limits = [self.mapping.settings.text_limit.or(self.mapping.format.text_limit), Some(SPREADSHEET_CELL)];
-        limits.into_iter().flatten().any(|limit| {
+        let limits = self.mapping.format.text_limits.iter().copied().chain(self.mapping.settings.text_limit);
+        limits.chain([SPREADSHEET_CELL]).any(|limit| {
             // Trimmed spaces, a split character, and a K of 1,000 or 1,024 all leave it a little short.
             let near = limit - if limit == SPREADSHEET_CELL { 0 } else { limit / 40 }..=limit;
             text.len() >= *near.start() && (near.contains(&text.len()) || near.contains(&text.chars().count()))

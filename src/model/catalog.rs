@@ -2,12 +2,20 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Table, TableName};
+use super::{Name, Table, TableName};
 
 #[derive(Debug, Clone, Default)]
 pub struct Catalog {
     tables: Vec<Table>,
-    by_last_part: FxHashMap<String, Vec<usize>>,
+    /// By each suffix of each name, in lower case, so that a thousand tables of one last name are no slower to find.
+    by_suffix: FxHashMap<String, Places>,
+}
+
+#[derive(Debug, Clone, Default)]
+struct Places {
+    /// The tables whose whole name this is.
+    whole: Vec<usize>,
+    longer: Vec<usize>,
 }
 
 #[derive(Debug)]
@@ -17,13 +25,21 @@ pub enum Lookup<'a> {
     Unknown,
 }
 
+/// The whole name first, then each shorter suffix.
+fn suffixes(name: &TableName) -> impl Iterator<Item = String> {
+    (0..name.0.len()).map(|from| name.0[from..].join("\0").to_ascii_lowercase())
+}
+
 impl Catalog {
     pub fn new(tables: Vec<Table>) -> Catalog {
-        let mut by_last_part = FxHashMap::<_, Vec<_>>::default();
-        for (index, table) in tables.iter().enumerate() {
-            by_last_part.entry(table.name.last().to_ascii_lowercase()).or_default().push(index);
+        let mut by_suffix = FxHashMap::<_, Places>::default();
+        for (place, table) in tables.iter().enumerate() {
+            for (dropped, suffix) in suffixes(&table.name).enumerate() {
+                let places = by_suffix.entry(suffix).or_default();
+                if dropped == 0 { &mut places.whole } else { &mut places.longer }.push(place);
+            }
         }
-        Catalog { tables, by_last_part }
+        Catalog { tables, by_suffix }
     }
 
     pub fn tables(&self) -> &[Table] {
@@ -32,19 +48,35 @@ impl Catalog {
 
     /// The table with exactly this name, or else the one whose name is a suffix of it, or has it as a suffix.
     pub fn find(&self, name: &TableName) -> Lookup<'_> {
-        let namesakes = self.by_last_part.get(&name.last().to_ascii_lowercase()).into_iter().flatten();
-        let found: Vec<_> = namesakes.map(|&i| &self.tables[i]).filter(|table| table.name.resembles(name)).collect();
-        match (found.iter().find(|table| table.name == *name), &found[..]) {
-            (Some(table), _) | (None, [table]) => Lookup::Found(table),
-            (None, []) => Lookup::Unknown,
-            (None, _) => Lookup::Ambiguous(found),
+        match self.candidates(name)[..] {
+            [] => Lookup::Unknown,
+            [only] => Lookup::Found(&self.tables[only]),
+            ref several => Lookup::Ambiguous(several.iter().map(|&place| &self.tables[place]).collect()),
         }
     }
 
     pub fn get(&self, name: &TableName) -> Option<&Table> {
-        match self.find(name) {
-            Lookup::Found(table) => Some(table),
-            Lookup::Ambiguous(_) | Lookup::Unknown => None,
-        }
+        self.position(name).map(|place| &self.tables[place])
+    }
+
+    /// The place in `tables` of what `get` gives.
+    pub fn position(&self, name: &TableName) -> Option<usize> {
+        Some(self.candidates(name)).filter(|found| found.len() == 1).map(|found| found[0])
+    }
+
+    fn candidates(&self, name: &TableName) -> Vec<usize> {
+        let mut levels = suffixes(name).map(|suffix| self.by_suffix.get(&suffix));
+        let found = match levels.next().flatten() {
+            Some(places) if !places.whole.is_empty() => &places.whole,
+            Some(places) => &places.longer,
+            None => match levels.flatten().find(|places| !places.whole.is_empty()) {
+                Some(places) => &places.whole,
+                None => return Vec::new(),
+            },
+        };
+        let parts = |place: usize| self.tables[place].name.0.iter().rev();
+        let same_case = |&place: &usize| parts(place).zip(name.0.iter().rev()).all(|(a, b): (&Name, &Name)| a == b);
+        let exact: Vec<_> = found.iter().copied().filter(same_case).collect();
+        if exact.is_empty() { found.clone() } else { exact }
     }
 }

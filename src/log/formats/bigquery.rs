@@ -74,7 +74,7 @@ pub const AUDIT: Format = Format {
         (Started, "jobStats.startTime jobStatistics.startTime"),
         (Ended, "jobStats.endTime jobStatistics.endTime"),
     ],
-    text_limit: Some(50 << 10),
+    text_limits: &[50 << 10],
     finish: |record, entry| {
         // `projects/P/jobs/J`, where the legacy form and the other routes have P and J.
         if let Some([project, job]) = entry.id.as_deref().map(resource_parts).as_deref() {

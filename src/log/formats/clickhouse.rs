@@ -30,7 +30,7 @@ pub const QUERY_LOG: Format = Format {
         (ElapsedMs, "query_duration_ms"),
         (ExecutionMs, "query_duration_ms"),
     ],
-    text_limit: Some(100_000),
+    text_limits: &[100_000],
     ids: Ids::Recurring,
     finish,
     ..USUAL

@@ -26,8 +26,8 @@ pub(super) struct Format {
     pub fields: &'static [(LogField, &'static str)],
     /// Milliseconds in the unit of the durations.
     pub duration_unit: f64,
-    /// The warehouse cuts text off at this length.
-    pub text_limit: Option<usize>,
+    /// The warehouse cuts text off at these lengths.
+    pub text_limits: &'static [usize],
     /// The numbers of rows at which the usual tools stop unless told otherwise.
     pub row_caps: &'static [u64],
     pub ids: Ids,
@@ -50,7 +50,7 @@ const USUAL: Format = Format {
     roots: &[""],
     fields: &[],
     duration_unit: 1.0,
-    text_limit: None,
+    text_limits: &[],
     row_caps: &[100],
     ids: Ids::Unique,
     finish: |_, _| {},

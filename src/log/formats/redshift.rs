@@ -50,7 +50,8 @@ pub const HISTORY: Format = Format {
     signs: "result_cache_hit query_label query_text+elapsed_time query_text+queue_time",
     fields: SYS_FIELDS,
     duration_unit: 0.001,
-    text_limit: Some(4000),
+    // One piece, and all that LISTAGG can join.
+    text_limits: &[4000, 65_535],
     finish,
     ..USUAL
 };

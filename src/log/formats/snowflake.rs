@@ -33,7 +33,7 @@ pub const HISTORY: Format = Format {
         (CompileMs, "compilation_time"),
         (ExecutionMs, "execution_time"),
     ],
-    text_limit: Some(100_000),
+    text_limits: &[100_000],
     row_caps: &[100, 10_000],
     finish,
     ..USUAL
