@@ -63,7 +63,8 @@ impl Draft {
 
     fn add_column(&mut self, name: &str, declared: &str, facts: &Facts) {
         let next = self.columns.len() as u64;
-        let column = self.columns.entry(name.into()).or_insert(DraftColumn { position: next, ..DraftColumn::default() });
+        let column =
+            self.columns.entry(name.into()).or_insert(DraftColumn { position: next, ..DraftColumn::default() });
         column.position = facts.count(Fact::Position).unwrap_or(column.position);
         let is_decimal = ["number", "numeric", "decimal"].iter().any(|word| declared.eq_ignore_ascii_case(word));
         column.declared = match facts.count(Fact::Scale).filter(|_| is_decimal) {
@@ -116,15 +117,18 @@ impl Draft {
             self.clauses.extend(value.filter(|value| !value.is_empty()).map(|value| format!("{clause} {value}")));
         }
         // `AUTO(SORTKEY(column))`; a bare `AUTO(SORTKEY)` has chosen none yet.
-        let first = facts.text(Fact::FirstSortKey).map(|key| key.trim_start_matches("AUTO(SORTKEY").trim_matches(['(', ')']));
-        let first = first.filter(|key| !key.is_empty()).map(|key| (key.into(), facts.count(Fact::SortKeyCount).unwrap_or(1)));
+        let first =
+            facts.text(Fact::FirstSortKey).map(|key| key.trim_start_matches("AUTO(SORTKEY").trim_matches(['(', ')']));
+        let first =
+            first.filter(|key| !key.is_empty()).map(|key| (key.into(), facts.count(Fact::SortKeyCount).unwrap_or(1)));
         self.first_sort_key = first.or(self.first_sort_key.take());
     }
 
     /// Adds what the exports know to what the DDL, if any, gave. The result says what had to be assumed.
     pub fn complete(self, table: &mut Table, has_ddl: bool, dialect: Dialect) -> Option<String> {
         let sum = |index: usize| self.parts.values().filter_map(|sizes| sizes[index]).reduce(u64::saturating_add);
-        let partitions = self.parts.keys().map(|(partition, _)| partition).filter(|id| !matches!(id.as_str(), "" | "tuple()"));
+        let partitions =
+            self.parts.keys().map(|(partition, _)| partition).filter(|id| !matches!(id.as_str(), "" | "tuple()"));
         table.rows = self.rows.or(sum(0)).or(table.rows);
         table.bytes = self.bytes.or(sum(1)).or(table.bytes);
         table.blocks = self.blocks.or(sum(2)).or(table.blocks);
@@ -148,7 +152,8 @@ impl Draft {
         let key = |name: &Name| Key::from(KeyExpr::Column(name.clone()));
         let partitioning = columns.iter().filter_map(|(name, column)| Some((column.partition_position?, *name)));
         table.layout.partition = partitioning.sorted().map(|(_, name)| key(name)).collect();
-        let clustering = columns.iter().filter_map(|(name, column)| Some((column.cluster_position?.unsigned_abs(), *name)));
+        let clustering =
+            columns.iter().filter_map(|(name, column)| Some((column.cluster_position?.unsigned_abs(), *name)));
         table.layout.cluster = clustering.sorted().map(|(_, name)| key(name)).collect();
         if columns.iter().any(|(_, column)| column.cluster_position.is_some_and(i64::is_negative)) {
             table.layout.order = Order::ZOrder;
@@ -158,7 +163,8 @@ impl Draft {
         self.clauses.iter().for_each(|clause| ddl::add_clauses(table, clause, dialect));
         if let Some((first, count)) = self.first_sort_key.as_ref().filter(|_| table.layout.cluster.is_empty()) {
             table.layout.cluster.push(key(first));
-            return (*count > 1).then(|| format!("only the first of its {count} sort keys is known; add SVV_REDSHIFT_COLUMNS"));
+            return (*count > 1)
+                .then(|| format!("only the first of its {count} sort keys is known; add SVV_REDSHIFT_COLUMNS"));
         }
         let (name, _) = columns.iter().find(|(_, column)| column.partitions_somehow)?;
         self.partition_by(name, table)
@@ -168,7 +174,8 @@ impl Draft {
     fn partition_by(&self, name: &Name, table: &mut Table) -> Option<String> {
         let periods = [(4, Unit::Year), (6, Unit::Month), (8, Unit::Day), (10, Unit::Hour)];
         let id = self.parts.keys().map(|(id, _)| id).find(|id| id.starts_with(|c: char| c.is_ascii_digit()));
-        let period = periods.into_iter().find(|(length, _)| id.is_some_and(|id| id.len() == *length)).map(|(_, unit)| unit);
+        let period =
+            periods.into_iter().find(|(length, _)| id.is_some_and(|id| id.len() == *length)).map(|(_, unit)| unit);
         let (column, kind) = (KeyExpr::Column(name.clone()), table.column(name).map(|column| column.kind));
         let key = match (kind, period.unwrap_or(Unit::Day)) {
             (Some(Type::Int), _) => KeyExpr::Unknown { sql: name.to_string(), columns: vec![name.clone()] },
@@ -177,7 +184,12 @@ impl Draft {
             (_, unit) => column.then(Step::Truncate(unit)),
         };
         table.layout.partition = vec![key.into()];
-        let assumed = if kind == Some(Type::Int) { "its partitions' ranges are not known" } else { "its partitions are taken to be days" };
-        (period.is_none() || kind == Some(Type::Int)).then(|| format!("{assumed}; add `ddl` from INFORMATION_SCHEMA.TABLES"))
+        let assumed = if kind == Some(Type::Int) {
+            "its partitions' ranges are not known"
+        } else {
+            "its partitions are taken to be days"
+        };
+        (period.is_none() || kind == Some(Type::Int))
+            .then(|| format!("{assumed}; add `ddl` from INFORMATION_SCHEMA.TABLES"))
     }
 }

@@ -98,7 +98,11 @@ pub(super) struct Places {
 
 impl Places {
     pub fn of(records: &Records) -> Places {
-        let mut places = Places { fields: Fields::default(), slots: vec![Vec::new(); NAMES.len()], present: vec![false; NAMES.len()] };
+        let mut places = Places {
+            fields: Fields::default(),
+            slots: vec![Vec::new(); NAMES.len()],
+            present: vec![false; NAMES.len()],
+        };
         for (fact, names) in NAMES {
             let names = names.split(' ').filter(|name| records.may_have(name));
             places.present[fact as usize] = names.clone().any(|name| records.has(name));
@@ -119,7 +123,11 @@ pub(super) struct Facts<'a> {
 
 impl<'a> Facts<'a> {
     pub fn text(&self, fact: Fact) -> Option<&'a str> {
-        self.places.slots[fact as usize].iter().filter_map(|&slot| self.row.get(slot)).map(str::trim).find(|text| !text.is_empty())
+        self.places.slots[fact as usize]
+            .iter()
+            .filter_map(|&slot| self.row.get(slot))
+            .map(str::trim)
+            .find(|text| !text.is_empty())
     }
 
     pub fn flag(&self, fact: Fact) -> Option<bool> {

@@ -48,7 +48,9 @@ pub fn read(files: &[PathBuf], fallback: Vec<Table>, dialect: Dialect) -> Result
         if name.0.len() > table.name.0.len() {
             table.name = name;
         }
-        problems.extend(draft.complete(table, owner.is_some(), dialect).map(|assumed| format!("{}: {assumed}", table.name)));
+        problems.extend(
+            draft.complete(table, owner.is_some(), dialect).map(|assumed| format!("{}: {assumed}", table.name)),
+        );
     }
     let known = Catalog::new(tables.clone());
     let owners = self::owners(&known, fallback.iter().map(|table| &table.name));
@@ -61,15 +63,22 @@ pub fn read(files: &[PathBuf], fallback: Vec<Table>, dialect: Dialect) -> Result
     add_shard_families(&mut tables);
     let mut warnings = problems.into_iter().unique().collect_vec();
     let further = warnings.drain(PROBLEMS_SHOWN.min(warnings.len())..).count();
-    warnings.extend((further > 0).then(|| format!("the schema has {}", units::counted(further as f64, "more problem", "more problems"))));
+    warnings.extend(
+        (further > 0)
+            .then(|| format!("the schema has {}", units::counted(further as f64, "more problem", "more problems"))),
+    );
     Ok((Catalog::new(tables), warnings))
 }
 
 /// For each name, the place of the known table that it means. A table that two of them could mean goes to neither.
 fn owners<'a>(known: &Catalog, names: impl Iterator<Item = &'a TableName>) -> Vec<Option<usize>> {
-    let found = names.map(|name| known.position(name).map(|place| (place, known.tables()[place].name == *name))).collect_vec();
+    let found =
+        names.map(|name| known.position(name).map(|place| (place, known.tables()[place].name == *name))).collect_vec();
     let claims = found.iter().flatten().map(|(place, _)| *place).counts();
-    found.into_iter().map(|found| found.filter(|(place, exact)| *exact || claims[place] == 1).map(|(place, _)| place)).collect()
+    found
+        .into_iter()
+        .map(|found| found.filter(|(place, exact)| *exact || claims[place] == 1).map(|(place, _)| place))
+        .collect()
 }
 
 fn fill_in(table: &mut Table, other: Table) {
@@ -88,7 +97,9 @@ fn add_shard_families(tables: &mut Vec<Table>) {
     let shards = tables.iter().filter_map(|table| Some((table.name.shard_family()?, table))).into_group_map();
     let known: rustc_hash::FxHashSet<_> = tables.iter().map(|table| &table.name).collect();
     let families = shards.into_iter().filter(|(name, _)| !known.contains(name)).filter_map(|(name, shards)| {
-        let total = |size: fn(&Table) -> Option<u64>| shards.iter().try_fold(0_u64, |sum, shard| Some(sum.saturating_add(size(shard)?)));
+        let total = |size: fn(&Table) -> Option<u64>| {
+            shards.iter().try_fold(0_u64, |sum, shard| Some(sum.saturating_add(size(shard)?)))
+        };
         let latest = (*shards.iter().max_by_key(|shard| &shard.name)?).clone();
         let (rows, bytes) = (total(|shard| shard.rows), total(|shard| shard.bytes));
         Some(Table { name, rows, bytes, partitions: Some(shards.len() as u64), blocks: None, ..latest })
@@ -143,7 +154,9 @@ impl Found {
                 return Ok(());
             }
             let name = table_name(&facts);
-            let is_whole = |text: &&str| skip_comments(text, dialect).get(..6).is_some_and(|word| word.eq_ignore_ascii_case("create"));
+            let is_whole = |text: &&str| {
+                skip_comments(text, dialect).get(..6).is_some_and(|word| word.eq_ignore_ascii_case("create"))
+            };
             let script = facts.text(Fact::Ddl).or(facts.text(Fact::ViewText).filter(is_whole));
             scripts.extend(script.map(|script| (script.to_string(), row.line, name.clone())));
             if let Some(name) = name {
@@ -152,15 +165,21 @@ impl Found {
             }
             Ok(())
         })?;
-        let read: Vec<_> = scripts.into_par_iter().map(|(script, line, name)| (ddl::read(&script, dialect), line, name)).collect();
+        let read: Vec<_> =
+            scripts.into_par_iter().map(|(script, line, name)| (ddl::read(&script, dialect), line, name)).collect();
         Ok(used + read.into_iter().map(|(read, line, name)| self.add_ddl(&path, read, line, name)).sum::<usize>())
     }
 }
 
 fn table_name(facts: &Facts) -> Option<TableName> {
-    let schemas = [Fact::Catalog, Fact::Schema].into_iter().filter_map(|fact| facts.text(fact)).map(Name::from).collect_vec();
+    let schemas =
+        [Fact::Catalog, Fact::Schema].into_iter().filter_map(|fact| facts.text(fact)).map(Name::from).collect_vec();
     // A bare `name` is too common a field to be a table's, unless a size stands beside it.
     let describes_table = !schemas.is_empty() || facts.places.has(Fact::Bytes);
     let last = facts.text(Fact::Table).or(facts.text(Fact::Name).filter(|_| describes_table))?;
-    Some(if schemas.is_empty() { TableName::from_dotted(last) } else { TableName([schemas, vec![last.into()]].concat()) })
+    Some(if schemas.is_empty() {
+        TableName::from_dotted(last)
+    } else {
+        TableName([schemas, vec![last.into()]].concat())
+    })
 }

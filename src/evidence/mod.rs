@@ -1,5 +1,7 @@
 //! Everything that a command works from: the settings, the engine, the catalog and the workload.
 
+use std::path::PathBuf;
+
 use itertools::Itertools;
 
 use crate::config::{Config, TableSettings};
@@ -9,13 +11,15 @@ use crate::log::{Entry, LeftOut, Log};
 use crate::model::{Catalog, EngineName, Statement, Table, TableName, units};
 use crate::sql::fingerprint::mask;
 use crate::workload::{Builder, Prepared, Run, Sampling, Shape, Workload};
-use crate::{catalog, input};
+use crate::{catalog, dbt, input};
 
 pub struct Evidence {
     pub config: Config,
     pub engine: Box<dyn Engine>,
     pub catalog: Catalog,
     pub workload: Workload,
+    /// From the dbt artifacts among the schema's files.
+    pub project: Option<dbt::Project>,
     /// For stderr. What a report's reader has to know is in `Workload::coverage`.
     pub warnings: Vec<String>,
     /// The names under `[tables]`, in the order of `config.tables`.
@@ -29,8 +33,12 @@ impl Evidence {
     }
 
     pub fn read(config: Config, sampling: Sampling) -> Result<Evidence> {
-        let log = Log::open(&config)?;
-        let mut evidence = Evidence::without_log(Config { engine: Some(log.engine), ..config.clone() })?;
+        let (project, files) = dbt::read(input::expand(&config.schema)?)?;
+        if config.logs.is_empty() && project.as_ref().is_some_and(|project| project.compiled().next().is_some()) {
+            return Evidence::of_schema(config, project, &files).map(Evidence::with_compiled_models);
+        }
+        let log = Log::open(&config, project.as_ref().and_then(dbt::Project::engine))?;
+        let mut evidence = Evidence::of_schema(Config { engine: Some(log.engine), ..config.clone() }, project, &files)?;
         let dialect = evidence.engine.dialect();
         let mut builder = Builder::new(&config, &*evidence.engine, sampling);
         let prepare = |entry: &Entry| Prepared::of(entry, &config, dialect, sampling);
@@ -46,18 +54,37 @@ impl Evidence {
     }
 
     /// The engine and the catalog, with an empty workload. The log is opened only if the engine has to come from it.
-    pub fn without_log(mut config: Config) -> Result<Evidence> {
-        let files = input::expand(&config.schema)?;
+    pub fn without_log(config: Config) -> Result<Evidence> {
+        let (project, files) = dbt::read(input::expand(&config.schema)?)?;
+        Evidence::of_schema(config, project, &files)
+    }
+
+    fn of_schema(mut config: Config, project: Option<dbt::Project>, files: &[PathBuf]) -> Result<Evidence> {
+        let adapter = project.as_ref().and_then(dbt::Project::engine);
         let name = match config.engine {
             Some(name) => name,
-            None if config.logs.is_empty() => return Err(Error::usage(NO_ENGINE)),
-            None => Log::open(&config)?.engine,
+            None if config.logs.is_empty() => adapter.ok_or_else(|| Error::usage(NO_ENGINE))?,
+            None => Log::open(&config, adapter)?.engine,
         };
         config.engine = Some(name);
         let engine = engine::for_name(name, &config);
-        let (catalog, warnings) = catalog::read(&files, Vec::new(), engine.dialect())?;
-        let configured = Catalog::new(config.tables.keys().map(|name| Table::named(TableName::from_dotted(name))).collect());
-        Ok(Evidence { config, engine, catalog, workload: Workload::default(), warnings, configured })
+        let models = project.as_ref().map(|project| dbt::catalog(project, &*engine)).unwrap_or_default();
+        let (catalog, mut warnings) = catalog::read(files, models, engine.dialect())?;
+        warnings.extend(project.iter().flat_map(|project| project.warnings.clone()));
+        let configured =
+            Catalog::new(config.tables.keys().map(|name| Table::named(TableName::from_dotted(name))).collect());
+        Ok(Evidence { config, engine, catalog, workload: Workload::default(), project, warnings, configured })
+    }
+
+    fn with_compiled_models(mut self) -> Evidence {
+        let models = self.project.iter().flat_map(dbt::Project::compiled);
+        self.workload = self.workload_of(
+            models
+                .map(|(node, sql)| Entry { labels: vec![("node_id".into(), node.id.to_string())], ..Entry::new(sql) }),
+        );
+        self.workload.coverage.caveats.push(dbt::NO_LOG.into());
+        self.check_settings();
+        self
     }
 
     /// A workload of entries that come from elsewhere than the config's logs, over this catalog. It may be empty.
@@ -71,7 +98,11 @@ impl Evidence {
     }
 
     /// As `load`, with `entries` in place of the config's logs. The workload may be empty.
-    pub fn from_entries(config: Config, engine: EngineName, entries: impl IntoIterator<Item = Entry>) -> Result<Evidence> {
+    pub fn from_entries(
+        config: Config,
+        engine: EngineName,
+        entries: impl IntoIterator<Item = Entry>,
+    ) -> Result<Evidence> {
         let mut evidence = Evidence::without_log(Config { engine: Some(engine), ..config })?;
         evidence.workload = evidence.workload_of(entries);
         evidence.check_settings();
@@ -96,7 +127,11 @@ impl Evidence {
     pub fn settings(&self, table: &TableName) -> Option<&TableSettings> {
         let place = self.configured.position(table)?;
         let meant = self.table_named(&self.configured.tables()[place].name);
-        self.config.tables.values().nth(place).filter(|_| meant.is_ok_and(|meant| meant.resembles(table)) || self.meanings(table).is_empty())
+        self.config
+            .tables
+            .values()
+            .nth(place)
+            .filter(|_| meant.is_ok_and(|meant| meant.resembles(table)) || self.meanings(table).is_empty())
     }
 
     /// The table of the log, or else of the catalog, that a name in a flag or the config means.
@@ -104,7 +139,10 @@ impl Evidence {
         match &self.meanings(name)[..] {
             [only] => Ok((*only).clone()),
             [] => Err(Error::usage(format!("no table in the log or the schema is named {name}"))),
-            several => Err(Error::usage(format!("{name} could mean {}; give more of its name", several.iter().take(5).join(" or ")))),
+            several => Err(Error::usage(format!(
+                "{name} could mean {}; give more of its name",
+                several.iter().take(5).join(" or ")
+            ))),
         }
     }
 
@@ -118,14 +156,17 @@ impl Evidence {
 
     fn check_settings(&mut self) {
         let wanted = self.configured.tables().iter().filter(|table| self.config.log.admits_table(&table.name));
-        let unused = wanted.filter_map(|table| Some(format!("[tables.\"{}\"] is not used: {}", table.name, self.table_named(&table.name).err()?)));
+        let unused = wanted.filter_map(|table| {
+            Some(format!("[tables.\"{}\"] is not used: {}", table.name, self.table_named(&table.name).err()?))
+        });
         let unused = unused.collect_vec();
         self.warnings.extend(unused);
     }
 
     fn nothing_usable(&self, warnings: &[String]) -> Error {
         let coverage = &self.workload.coverage;
-        let reasons = coverage.left_out.iter().map(|(why, count)| format!("{} {}", units::count(*count as f64), why.words()));
+        let reasons =
+            coverage.left_out.iter().map(|(why, count)| format!("{} {}", units::count(*count as f64), why.words()));
         let commonest = coverage.left_out.iter().max_by_key(|(_, count)| **count).map(|(why, _)| *why);
         let next = match (commonest, coverage.unparsed.first(), warnings.first()) {
             (Some(LeftOut::Redacted), ..) => "export it as a user who may see the text of queries".into(),
@@ -134,8 +175,15 @@ impl Evidence {
             (_, _, Some(warning)) => warning.clone(),
             _ => "export a period in which queries ran (`prunewise export-sql log` prints the SQL)".into(),
         };
-        let held = if commonest.is_some() { format!("no usable statement ({})", { reasons }.join(", ")) } else { "no statements".into() };
-        Error::usage(format!("{}: the log has {held}; {next}", self.config.logs.iter().map(|path| path.display()).take(3).join(", ")))
+        let held = if commonest.is_some() {
+            format!("no usable statement ({})", { reasons }.join(", "))
+        } else {
+            "no statements".into()
+        };
+        Error::usage(format!(
+            "{}: the log has {held}; {next}",
+            self.config.logs.iter().map(|path| path.display()).take(3).join(", ")
+        ))
     }
 }
 

@@ -58,8 +58,9 @@ enum Unparsed {
 impl Source {
     pub fn open(path: &Path, hints: &Hints) -> Result<Source> {
         let records = |names: Vec<String>, reader| {
-let keys = names.iter().map(|name| field_key(name)).collect();
-Ok(Source::Records(Records { path: path.into(), names, keys, reader }))};
+            let keys = names.iter().map(|name| field_key(name)).collect();
+            Ok(Source::Records(Records { path: path.into(), names, keys, reader }))
+        };
         let mut text = match stream::open(path)? {
             Opened::Text(text) => text,
             Opened::Parquet(file) => {

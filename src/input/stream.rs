@@ -196,7 +196,8 @@ impl Text {
             let limit = units::bytes(MAX_TEXT_BYTES as f64);
             return Err(Error::file(&self.path, format!("over the limit of {limit}; split the file")));
         }
-        String::from_utf8(self.buffer).map_err(|why| Error::file(&self.path, not_utf8(1, why.as_bytes(), why.utf8_error())))
+        String::from_utf8(self.buffer)
+            .map_err(|why| Error::file(&self.path, not_utf8(1, why.as_bytes(), why.utf8_error())))
     }
 
     fn fill(&mut self, length: usize) -> Result<()> {

@@ -45,8 +45,8 @@ pub(super) struct Problems {
 
 impl LogFile {
     pub fn open(path: &Path, settings: &LogSettings) -> Result<LogFile> {
-        let names = Format::all_names().chain(settings.fields.values().map(String::as_str));
-        let known: FxHashSet<_> = names.map(field_key).collect();
+        let known: FxHashSet<_> =
+            Format::all_names().map(field_key).chain(settings.fields.values().map(|name| field_key(name))).collect();
         let hints = Hints { known: &|name| known.contains(&field_key(name)), wrappers: formats::WRAPPERS };
         let file = |engine, body| LogFile { path: path.into(), engine, format: None, body };
         let records = match Source::open(path, &hints)? {
@@ -104,7 +104,9 @@ impl Batch {
                     match record.trouble.take() {
                         Some(Trouble::Ambiguous(why)) => problems.fatal = problems.fatal.take().or(Some(bad(why))),
                         Some(Trouble::Unknown(why)) => problems.passed.push((bad(why), "taken as unknown")),
-                        None if row.not_utf8 => problems.passed.push((bad(NOT_UTF8.into()), "some characters are lost")),
+                        None if row.not_utf8 => {
+                            problems.passed.push((bad(NOT_UTF8.into()), "some characters are lost"))
+                        }
                         None => {}
                     }
                 }

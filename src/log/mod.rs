@@ -47,13 +47,14 @@ pub struct Notes {
 
 /// Hands every entry of the config's logs to `visit`, in order; those that do not count say why.
 pub fn read(config: &Config, mut visit: impl FnMut(Entry) + Send) -> Result<Notes> {
-    let log = Log::open(config)?;
+    let log = Log::open(config, None)?;
     let dialect = crate::engine::for_name(log.engine, config).dialect();
     log.read(dialect, |_| (), |entry, ()| visit(entry))
 }
 
 impl<'a> Log<'a> {
-    pub fn open(config: &'a Config) -> Result<Log<'a>> {
+    /// `otherwise` is the engine if neither the config nor the log shows one.
+    pub fn open(config: &'a Config, otherwise: Option<EngineName>) -> Result<Log<'a>> {
         if config.logs.is_empty() {
             return Err(Error::usage(
                 "no query log was given; name one on the command line or as `logs` in prunewise.toml \
@@ -69,8 +70,13 @@ impl<'a> Log<'a> {
                 opened.extend((!path.is_file()).then_some((place, file)));
             }
         }
-        let unknown = || Error::file(&paths[0], "the log does not show its warehouse; name it with --engine or as `engine` in the config");
-        let engine = engine.ok_or_else(unknown)?;
+        let unknown = || {
+            Error::file(
+                &paths[0],
+                "the log does not show its warehouse; name it with --engine or as `engine` in the config",
+            )
+        };
+        let engine = engine.or(otherwise).ok_or_else(unknown)?;
         Ok(Log { engine, settings: &config.log, engine_was_given: config.engine.is_some(), paths, opened })
     }
 
@@ -108,9 +114,11 @@ impl<'a> Log<'a> {
         };
         let (mut progress, mut pieces) = (Progress::default(), Pieces::default());
         let (engine, engine_was_given) = (self.engine, self.engine_was_given);
-        let files = self.paths.iter().enumerate().map(|(place, path)| {
-            self.opened.remove(&place).map_or_else(|| LogFile::open(path, settings), Ok)
-        });
+        let files = self
+            .paths
+            .iter()
+            .enumerate()
+            .map(|(place, path)| self.opened.remove(&place).map_or_else(|| LogFile::open(path, settings), Ok));
         let batches = files.map_ok(|file| {
             let origin = Origin { path: file.path.clone(), format: file.format, engine: file.engine };
             file.batches(dialect).map(move |batch| Ok((origin.clone(), batch?)))
@@ -124,8 +132,13 @@ impl<'a> Log<'a> {
             (origin, finished, held, problems)
         };
         input::map_in_order(batches.flatten_ok().map(Result::flatten), parse, |(origin, finished, held, problems)| {
-            if let Some(format) = origin.format.filter(|_| !engine_was_given && origin.engine.is_some_and(|shown| shown != engine)) {
-                let why = format!("this is {}, and an earlier log is another warehouse's; give one warehouse's logs at a time", format.title);
+            if let Some(format) =
+                origin.format.filter(|_| !engine_was_given && origin.engine.is_some_and(|shown| shown != engine))
+            {
+                let why = format!(
+                    "this is {}, and an earlier log is another warehouse's; give one warehouse's logs at a time",
+                    format.title
+                );
                 return Err(Error::file(&origin.path, why));
             }
             progress.add(origin, (finished.len() + held.len()) as u64, problems)?;
@@ -133,10 +146,14 @@ impl<'a> Log<'a> {
             finished.into_iter().for_each(|finished| accept(finished, false));
             Ok(())
         })?;
-        input::map_in_order(pieces.joined().map(Ok), |(entry, from_pieces)| (finish(entry, None), from_pieces), |(finished, from_pieces)| {
-            accept(finished, from_pieces);
-            Ok(())
-        })?;
+        input::map_in_order(
+            pieces.joined().map(Ok),
+            |(entry, from_pieces)| (finish(entry, None), from_pieces),
+            |(finished, from_pieces)| {
+                accept(finished, from_pieces);
+                Ok(())
+            },
+        )?;
         Ok(progress.notes(engine))
     }
 }

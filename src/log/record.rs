@@ -40,7 +40,15 @@ impl Mapping {
         let format = Format::of(records);
         let (mut fields, mut places) = (Fields::default(), vec![Vec::new(); LogField::COUNT]);
         let mut add = |field: LogField, path: String| places[field as usize].push((fields.add(&path), path));
-        let found = || records.names().iter().take(12).map(|name| name.chars().take(30).collect()).collect::<Vec<String>>().join(", ");
+        let found = || {
+            records
+                .names()
+                .iter()
+                .take(12)
+                .map(|name| name.chars().take(30).collect())
+                .collect::<Vec<String>>()
+                .join(", ")
+        };
         for (&field, path) in &settings.fields {
             if !records.may_have(path) {
                 return Err(format!("[log.fields] names `{path}`, which is not among its fields ({})", found()));
@@ -62,7 +70,13 @@ impl Mapping {
                 found()
             ));
         }
-        Ok(Mapping { format, fields, places, settings: settings.clone(), decimal_comma: records.suggests_decimal_comma() })
+        Ok(Mapping {
+            format,
+            fields,
+            places,
+            settings: settings.clone(),
+            decimal_comma: records.suggests_decimal_comma(),
+        })
     }
 
     pub fn record<'a>(&'a self, row: &'a Row<'a>) -> Record<'a> {
@@ -84,7 +98,9 @@ impl Record<'_> {
 
     fn cells(&self, field: LogField) -> impl Iterator<Item = (&str, &str)> {
         let cells = self.mapping.places[field as usize].iter();
-        cells.filter_map(|(slot, name)| Some((self.row.get(*slot)?.trim(), &**name))).filter(|(text, _)| !text.is_empty())
+        cells
+            .filter_map(|(slot, name)| Some((self.row.get(*slot)?.trim(), &**name)))
+            .filter(|(text, _)| !text.is_empty())
     }
 
     pub fn text(&self, field: LogField) -> Option<&str> {
@@ -106,7 +122,9 @@ impl Record<'_> {
     pub fn number(&self, field: LogField) -> Option<f64> {
         let either = |text: &str| {
             let comma = self.mapping.decimal_comma && text.contains(',');
-            spelling::number(text, comma).or_else(|| spelling::number(text, !comma)).filter(|x| x.is_finite() && *x >= 0.0)
+            spelling::number(text, comma)
+                .or_else(|| spelling::number(text, !comma))
+                .filter(|x| x.is_finite() && *x >= 0.0)
         };
         self.read(self.cells(field).next()?, "a number", either)
     }
@@ -121,7 +139,8 @@ impl Record<'_> {
     }
 
     fn millis(&self, field: LogField) -> Option<u64> {
-        let unit = if self.mapping.settings.fields.contains_key(&field) { 1.0 } else { self.mapping.format.duration_unit };
+        let unit =
+            if self.mapping.settings.fields.contains_key(&field) { 1.0 } else { self.mapping.format.duration_unit };
         // Only seconds have fractions.
         let amount = if unit > 1.0 { self.number(field) } else { self.count(field).map(|count| count as f64) };
         amount.map(|amount| (amount * unit).round() as u64)
@@ -137,12 +156,18 @@ impl Record<'_> {
         let (text, name) = self.cells(field).next()?;
         self.read((text, name), "a time such as 2024-01-31 09:00:00", |text| {
             let micros = spelling::instant(text, self.mapping.settings.day_first).and_then(|time| time.as_micros());
-            if micros.is_none() && self.mapping.settings.day_first.is_none() && spelling::instant(text, Some(true)).is_some() {
-                let why = format!("`{text}` in `{name}` can be read in two ways; set `day_first` to true or false under [log]");
+            if micros.is_none()
+                && self.mapping.settings.day_first.is_none()
+                && spelling::instant(text, Some(true)).is_some()
+            {
+                let why = format!(
+                    "`{text}` in `{name}` can be read in two ways; set `day_first` to true or false under [log]"
+                );
                 self.trouble.replace(Some(Trouble::Ambiguous(why)));
             }
             let serial = || text.replace(',', ".").parse().ok().filter(|days| (36_526.0..73_051.0).contains(days));
-            let from_serial = |days: f64| ((days - SPREADSHEET_EPOCH) * MICROS_PER_DAY as f64 / 1e3).round() as i64 * 1000;
+            let from_serial =
+                |days: f64| ((days - SPREADSHEET_EPOCH) * MICROS_PER_DAY as f64 / 1e3).round() as i64 * 1000;
             Timestamp::from_microsecond(micros.or_else(|| serial().map(from_serial))?).ok()
         })
     }
@@ -159,7 +184,8 @@ impl Record<'_> {
 
     pub fn entry(&self) -> Entry {
         let owned = |field| self.text(field).map(String::from);
-        let text = self.mapping.places[Query as usize].iter().find_map(|(slot, _)| self.row.get(*slot)).unwrap_or_default();
+        let text =
+            self.mapping.places[Query as usize].iter().find_map(|(slot, _)| self.row.get(*slot)).unwrap_or_default();
         let mut entry = Entry {
             id: owned(Id),
             parent_id: owned(ParentId),
@@ -167,7 +193,11 @@ impl Record<'_> {
             user: owned(User),
             client: owned(Client),
             project: owned(Project),
-            default_schema: [Catalog, Schema].into_iter().filter_map(|field| self.text(field)).map(Name::from).collect(),
+            default_schema: [Catalog, Schema]
+                .into_iter()
+                .filter_map(|field| self.text(field))
+                .map(Name::from)
+                .collect(),
             labels: self.text(Labels).map(pairs).unwrap_or_default(),
             weight: self.number(Weight).filter(|&weight| weight > 0.0 && weight < 1e15).unwrap_or(1.0),
             usage: Usage {
@@ -188,12 +218,15 @@ impl Record<'_> {
         };
         self.time_from_clock(&mut entry);
         entry.left_out = self.text(Status).and_then(by_status);
-        let error = self.text(Error).filter(|text| text.contains(char::is_alphanumeric) && spelling::flag(text) != Some(false));
-        entry.leave_out_if(error.is_some_and(|text| !text.starts_with('{') || !pairs(text).is_empty()), LeftOut::Failed);
+        let error =
+            self.text(Error).filter(|text| text.contains(char::is_alphanumeric) && spelling::flag(text) != Some(false));
+        entry
+            .leave_out_if(error.is_some_and(|text| !text.starts_with('{') || !pairs(text).is_empty()), LeftOut::Failed);
         entry.leave_out_if(self.flag(CacheHit) == Some(true), LeftOut::CacheHit);
         (self.mapping.format.finish)(self, &mut entry);
         let is_piece = self.text(Sequence).is_some();
-        let hidden = text.trim().is_empty() || text.trim().trim_matches(['<', '>', '[', ']']).eq_ignore_ascii_case("redacted");
+        let hidden =
+            text.trim().is_empty() || text.trim().trim_matches(['<', '>', '[', ']']).eq_ignore_ascii_case("redacted");
         entry.leave_out_if(hidden && !is_piece, LeftOut::Redacted);
         let marked = self.flag(Truncated) == Some(true) || text.ends_with("...") || text.ends_with('…');
         entry.leave_out_if(!is_piece && (marked || self.fills_limit(text.trim_end())), LeftOut::Truncated);
@@ -204,7 +237,8 @@ impl Record<'_> {
     fn time_from_clock(&self, entry: &mut Entry) {
         let Some(ended) = self.time(Ended) else { return };
         let started = self.time(Started);
-        let between = |from: Option<Timestamp>, to: Option<Timestamp>| u64::try_from(to?.duration_since(from?).as_millis()).ok();
+        let between =
+            |from: Option<Timestamp>, to: Option<Timestamp>| u64::try_from(to?.duration_since(from?).as_millis()).ok();
         let usage = &mut entry.usage;
         usage.elapsed_ms = usage.elapsed_ms.or(between(entry.time, Some(ended)));
         usage.queued_ms = usage.queued_ms.or(between(entry.time, started));
@@ -219,7 +253,18 @@ fn by_status(status: &str) -> Option<LeftOut> {
     if starts(&["fail", "cancel", "incident", "error", "abort"]) {
         return Some(LeftOut::Failed);
     }
-    let waiting = ["running", "pending", "queued", "planning", "returning", "blocked", "resuming", "starting", "finishing", "waiting"];
+    let waiting = [
+        "running",
+        "pending",
+        "queued",
+        "planning",
+        "returning",
+        "blocked",
+        "resuming",
+        "starting",
+        "finishing",
+        "waiting",
+    ];
     starts(&waiting).then_some(LeftOut::Unfinished)
 }
 

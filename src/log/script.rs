@@ -102,7 +102,8 @@ pub(super) fn activity(mut text: Text) -> impl Iterator<Item = Result<Vec<Entry>
         Some(piece.map(|piece| {
             let mut start = 0;
             let ends = starts(&piece.bytes).into_iter().chain([piece.bytes.len()]);
-            let records = ends.map(|end| String::from_utf8_lossy(&piece.bytes[std::mem::replace(&mut start, end)..end]));
+            let records =
+                ends.map(|end| String::from_utf8_lossy(&piece.bytes[std::mem::replace(&mut start, end)..end]));
             let unreadable = || Entry { left_out: Some(LeftOut::Unreadable), ..Entry::new("") };
             let records = records.filter(|record| !record.trim().is_empty());
             records.map(|record| activity_entry(&record, &mut sessions).unwrap_or_else(unreadable)).collect()

@@ -80,3 +80,14 @@ impl Catalog {
         if exact.is_empty() { found.clone() } else { exact }
     }
 }
+
+impl TableName {
+    /// `events_*` for a date shard such as `events_20240131`.
+    pub fn shard_family(&self) -> Option<TableName> {
+        let (prefix, date) = self.last().split_at_checked(self.last().len().checked_sub(8)?)?;
+        let is_date = date.starts_with(['1', '2']) && jiff::civil::Date::strptime("%Y%m%d", date).is_ok();
+        let mut family = self.clone();
+        *family.0.last_mut()? = format!("{prefix}*").into();
+        (is_date && !prefix.is_empty() && !prefix.ends_with(|c: char| c.is_ascii_digit())).then_some(family)
+    }
+}

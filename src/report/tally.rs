@@ -24,7 +24,8 @@ impl Document {
             projects.unwrap_or_default()
         );
         let left_out = log.left_out.iter().sorted_by_key(|(_, count)| std::cmp::Reverse(**count));
-        let left_out = left_out.map(|(why, statements)| format!("{} {}", count(*statements as f64), why.words())).join(", ");
+        let left_out =
+            left_out.map(|(why, statements)| format!("{} {}", count(*statements as f64), why.words())).join(", ");
         let facts = [
             ("Log", covers),
             ("Analyzed", format!("{}; {}", count(log.analyzed as f64), understood(log))),
@@ -66,7 +67,8 @@ impl Document {
             let how = kinds.map(|(kind, scans)| format!("{kind} {}", count(scans))).join(", ");
             [filter.column.clone(), of_scans(filter.scans), of_spend(&filter.spend), how]
         });
-        let unfiltered = ["(no filter)".into(), of_scans(table.unfiltered_scans), of_spend(&table.unfiltered_spend), String::new()];
+        let unfiltered =
+            ["(no filter)".into(), of_scans(table.unfiltered_scans), of_spend(&table.unfiltered_spend), String::new()];
         let unfiltered = (table.unfiltered_scans > 0.0).then_some(unfiltered);
         self.table(["Filtered column", "Scans", "Spend", "How"], rows.chain(unfiltered));
         let listed = |columns: &[ColumnTally]| {
@@ -111,19 +113,23 @@ impl Report for Tally {
             document.heading(table.name.to_string());
             let writes = (table.writes > 0.0).then(|| format!(" and {}", counted(table.writes, "write", "writes")));
             let read = table.spend.bytes_read.map(|size| format!(" They read {} in all", bytes(size)));
-            let share = table.spend.weight_in(&self.log.spend).map(|share| format!("{} of the log's spend.", percent(share)));
+            let share =
+                table.spend.weight_in(&self.log.spend).map(|share| format!("{} of the log's spend.", percent(share)));
             let cost = match (read, share) {
                 (Some(read), Some(share)) => format!("{read}, and are {share}"),
                 (None, Some(share)) => format!(" They are {share}"),
                 (_, None) => String::new(),
             };
-            let (scans, shapes) = (counted(table.scans, "scan", "scans"), counted(table.shapes as f64, "shape", "shapes"));
+            let (scans, shapes) =
+                (counted(table.scans, "scan", "scans"), counted(table.shapes as f64, "shape", "shapes"));
             document.paragraph(format!("{scans}{}, by statements of {shapes}.{cost}", writes.unwrap_or_default()));
             document.tally(table);
         }
         if self.tables.len() > TABLES_SHOWN {
             let more = counted((self.tables.len() - TABLES_SHOWN) as f64, "more table", "more tables");
-            document.paragraph(format!("{more} cost less. Name one with --only-table, or see them all with --format json."));
+            document.paragraph(format!(
+                "{more} cost less. Name one with --only-table, or see them all with --format json."
+            ));
         }
         document.unparsed(&self.log);
         document

@@ -130,7 +130,9 @@ impl<'a> Builder<'a> {
         if entry.left_out != Some(LeftOut::OutsideWindow) {
             self.ledger.see(&entry);
         }
-        if let Some(table) = entry.destination.take().filter(|_| matches!(entry.left_out, None | Some(LeftOut::NotAQuery))) {
+        if let Some(table) =
+            entry.destination.take().filter(|_| matches!(entry.left_out, None | Some(LeftOut::NotAQuery)))
+        {
             *self.job_writes.entry(table).or_default() += entry.weight;
         }
         let Some(why) = entry.left_out else { return self.add_run(entry, prepared) };
@@ -139,7 +141,9 @@ impl<'a> Builder<'a> {
         self.ledger.leave_out(why, entry.weight, &usage);
         match why {
             LeftOut::CacheHit => *self.cache_hits.entry(prepared.key).or_default() += entry.weight,
-            LeftOut::ScriptParent => self.script_nodes.extend(entry.id.map(|id| xxh3_64(id.as_bytes())).zip(prepared.dbt_node)),
+            LeftOut::ScriptParent => {
+                self.script_nodes.extend(entry.id.map(|id| xxh3_64(id.as_bytes())).zip(prepared.dbt_node))
+            }
             _ => {}
         }
     }
@@ -234,11 +238,19 @@ impl<'a> Builder<'a> {
 
     fn costliest(&self, unparsed: Vec<(Shape, NotAnalyzed)>, coverage: &Coverage) -> Vec<UnparsedShape> {
         let cost = |shape: &Shape| shape.usage.spend().weight_in(&coverage.spend).unwrap_or(0.0);
-        let ranked = unparsed.into_iter().sorted_by(|(a, _), (b, _)| cost(b).total_cmp(&cost(a)).then(b.count.total_cmp(&a.count)));
+        let ranked = unparsed
+            .into_iter()
+            .sorted_by(|(a, _), (b, _)| cost(b).total_cmp(&cost(a)).then(b.count.total_cmp(&a.count)));
         let describe = |(shape, why): (Shape, NotAnalyzed)| {
             let text = if self.config.report.show_literals { shape.text } else { mask(&shape.text, self.dialect) };
             let text = text.split_whitespace().join(" ").chars().take(UNPARSED_CHARACTERS).collect();
-            UnparsedShape { id: shape.id, runs: shape.count.round() as u64, spend: shape.usage.spend(), why: why.to_string(), text }
+            UnparsedShape {
+                id: shape.id,
+                runs: shape.count.round() as u64,
+                spend: shape.usage.spend(),
+                why: why.to_string(),
+                text,
+            }
         };
         ranked.take(UNPARSED_SHOWN).map(describe).collect()
     }

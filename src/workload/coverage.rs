@@ -90,7 +90,8 @@ impl Ledger {
 
     pub fn close(self) -> Coverage {
         let whole = |count: f64| count.round() as u64;
-        let left_out: BTreeMap<_, _> = self.left_out.into_iter().map(|(why, count)| (why, whole(count).max(1))).collect();
+        let left_out: BTreeMap<_, _> =
+            self.left_out.into_iter().map(|(why, count)| (why, whole(count).max(1))).collect();
         let mut spend = self.understood;
         spend += self.not_understood;
         let day = |time: Timestamp| time.strftime("%Y-%m-%d").to_string();

@@ -28,7 +28,9 @@ impl Names {
         for name in all {
             match meanings.get(&name.0[..]).map(Vec::as_slice) {
                 Some([only]) => drop(names.0.insert(name.clone(), (*only).clone())),
-                Some(several) => drop(ambiguous.insert(format!("{name} ({})", several.iter().sorted().take(3).join(" or ")))),
+                Some(several) => {
+                    ambiguous.insert(format!("{name} ({})", several.iter().sorted().take(3).join(" or ")));
+                }
                 None => {}
             }
         }
@@ -50,7 +52,11 @@ impl Names {
 }
 
 pub(super) fn temporary_tables<'a>(statements: impl Iterator<Item = &'a Statement>) -> FxHashSet<&'a TableName> {
-    statements.flat_map(|statement| &statement.writes).filter(|write| write.temporary).map(|write| &write.table).collect()
+    statements
+        .flat_map(|statement| &statement.writes)
+        .filter(|write| write.temporary)
+        .map(|write| &write.table)
+        .collect()
 }
 
 /// Whether a table is one whose layout its owner can choose. The catalog's word goes before what the name suggests.
@@ -62,11 +68,14 @@ pub(super) fn is_for_advice(name: &TableName, made_temporary: bool, catalog: &Ca
         return !is_dbt_scratch && !matches!(known.kind, TableKind::Temporary | TableKind::View { .. });
     }
     let system_schema = |schema: &String| {
-        matches!(&**schema, "information_schema" | "pg_catalog" | "pg_internal" | "system" | "account_usage" | "_session")
-            || schema.starts_with("_script")
+        matches!(
+            &**schema,
+            "information_schema" | "pg_catalog" | "pg_internal" | "system" | "account_usage" | "_session"
+        ) || schema.starts_with("_script")
             || schema.starts_with("pg_temp")
     };
-    let system_prefix = schemas.is_empty() && ["pg_", "stl_", "stv_", "svl_", "svv_", "sys_"].iter().any(|start| table.starts_with(start));
+    let system_prefix = schemas.is_empty()
+        && ["pg_", "stl_", "stv_", "svl_", "svv_", "sys_"].iter().any(|start| table.starts_with(start));
     let metadata_table = ["$files", "$partitions", "$snapshots", "$history", "$manifests", "$properties", "$refs"];
     // BigQuery keeps each result in `_hex.anon…`.
     let cached_result = table.starts_with("anon") && schemas.last().is_some_and(|schema| schema.starts_with('_'));

@@ -50,7 +50,13 @@ impl Run {
         splice(&shape.text, fingerprint(&shape.text, dialect).literals.into_iter().zip(literals))
     }
 
-    pub fn statement(&self, shape: &Shape, workload: &Workload, dialect: Dialect, catalog: &Catalog) -> Option<Statement> {
+    pub fn statement(
+        &self,
+        shape: &Shape,
+        workload: &Workload,
+        dialect: Dialect,
+        catalog: &Catalog,
+    ) -> Option<Statement> {
         workload.analyze(&self.text(shape, dialect), &super::context(shape, self.time, dialect, catalog)).ok()
     }
 }
@@ -78,7 +84,8 @@ impl Sample {
 
     pub fn cut_to(&mut self, size: usize) {
         if self.runs.len() > size {
-            self.threshold = self.runs.select_nth_unstable_by(size, |a, b| b.priority.total_cmp(&a.priority)).1.priority;
+            self.threshold =
+                self.runs.select_nth_unstable_by(size, |a, b| b.priority.total_cmp(&a.priority)).1.priority;
             self.runs.truncate(size);
             self.runs.shrink_to(size + size / 4 + 1);
             self.bytes = self.runs.iter().map(Run::bytes).sum();

@@ -115,7 +115,9 @@ pub fn tally_table(workload: &Workload, name: &TableName) -> TableTally {
             unfiltered += if is_unfiltered(&scan.filter) { shape.count } else { 0.0 };
         }
         for (scans, (key, column)) in uses.into_iter().sorted().dedup_by_with_count(|a, b| a.0 == b.0) {
-            let tally = counts.entry(key).or_insert_with(|| ColumnTally { column: column.to_string(), ..ColumnTally::default() });
+            let tally = counts
+                .entry(key)
+                .or_insert_with(|| ColumnTally { column: column.to_string(), ..ColumnTally::default() });
             tally.scans += scans as f64 * shape.count;
             tally.spend += spend;
         }

@@ -62,7 +62,10 @@ pub const AUDIT: Format = Format {
         (Project, "jobName.projectId"),
         (Schema, "jobConfig.queryConfig.defaultDataset jobConfiguration.query.defaultDataset"),
         (Status, "jobStatus.jobState jobStatus.state"),
-        (Error, "jobStatus.errorResult.message jobStatus.errorResult.code jobStatus.error.message jobStatus.error.code"),
+        (
+            Error,
+            "jobStatus.errorResult.message jobStatus.errorResult.code jobStatus.error.message jobStatus.error.code",
+        ),
         (CacheHit, "jobStats.queryStats.cacheHit"),
         (Kind, "jobConfig.queryConfig.statementType jobConfiguration.query.statementType"),
         (Compute, "jobStats.reservation jobStatistics.reservation"),
@@ -126,7 +129,8 @@ fn finish(record: &Record, entry: &mut Entry) {
     let on_reservation = record.text(Compute).is_some_and(|name| name != "unreserved");
     entry.usage.billing = if on_reservation { Billing::Capacity } else { Billing::Cash };
     let project = entry.project.as_deref().map(Name::from);
-    entry.default_schema = name_in(record, Schema).filter(|parts| parts.len() == 2).unwrap_or(project.into_iter().collect());
+    entry.default_schema =
+        name_in(record, Schema).filter(|parts| parts.len() == 2).unwrap_or(project.into_iter().collect());
     // A plain SELECT writes to a hidden dataset, whose name starts with an underscore.
     let named = |parts: &Vec<Name>| parts.len() == 3 && !parts[1].starts_with('_');
     entry.destination = name_in(record, Destination).filter(named).map(TableName);

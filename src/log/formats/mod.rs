@@ -37,10 +37,10 @@ pub(super) struct Format {
 
 #[derive(Clone, Copy)]
 pub(super) enum Ids {
-Unique,
-UniqueInProject,
-/// Clients choose them, so only a row with the same time and text is a repeat.
-Recurring,
+    Unique,
+    UniqueInProject,
+    /// Clients choose them, so only a row with the same time and text is a repeat.
+    Recurring,
 }
 
 const USUAL: Format = Format {

@@ -55,7 +55,11 @@ pub const HISTORY: Format = Format {
     finish,
     ..USUAL
 };
-pub const TEXT: Format = Format { title: "Redshift's SYS_QUERY_TEXT", signs: "query_id+sequence+text query_id+sequence+query_text", ..HISTORY };
+pub const TEXT: Format = Format {
+    title: "Redshift's SYS_QUERY_TEXT",
+    signs: "query_id+sequence+text query_id+sequence+query_text",
+    ..HISTORY
+};
 pub const STL: Format = Format { title: "Redshift's STL_QUERY", signs: "querytxt", fields: STL_FIELDS, ..HISTORY };
 pub const STL_TEXT: Format = Format { title: "Redshift's STL_QUERYTEXT", signs: "query+sequence+text", ..STL };
 

@@ -106,7 +106,9 @@ impl Lexer<'_> {
         match token.kind {
             Kind::Comment => self.found.comments.push(span.clone()),
             Kind::QuotedName => self.copy(span.clone()),
-            Kind::Text if self.follows("IMMEDIATE", "") || self.follows("IDENTIFIER", "(") || self.follows("TABLE", "(") => {
+            Kind::Text
+                if self.follows("IMMEDIATE", "") || self.follows("IDENTIFIER", "(") || self.follows("TABLE", "(") =>
+            {
                 self.copy(span.clone());
                 self.found.fixed_strings.push(span.clone());
             }
@@ -118,7 +120,9 @@ impl Lexer<'_> {
     fn number(&mut self, at: usize, dialect: Dialect) -> usize {
         let (end, is_number) = number_at(self.text, at, dialect);
         let after_position = self.since(self.position_end).is_some_and(|between| {
-            between.strip_suffix(b",").is_some_and(|word| ["", "ASC", "DESC"].iter().any(|order| is_keyword(word, order)))
+            between
+                .strip_suffix(b",")
+                .is_some_and(|word| ["", "ASC", "DESC"].iter().any(|order| is_keyword(word, order)))
         });
         let is_position = is_number && end - at <= 2 && (after_position || self.follows("BY", ""));
         if is_number && !is_position {
@@ -173,8 +177,12 @@ fn is_keyword(word: &[u8], keyword: &str) -> bool {
 /// Whether a piece of a shape is what stands between two literals of one list: `,` or `),(` or `,NULL,-`.
 fn separates_items(between: &[u8]) -> bool {
     let count = |wanted| between.iter().filter(|&&byte| byte == wanted).count();
-    let is_constant = |word| ["", "NULL", "TRUE", "FALSE", "DATE", "TIMESTAMP"].iter().any(|known| is_keyword(word, known));
-    between == b"," || between.split(|byte| b",()-".contains(byte)).all(is_constant) && count(b',') > 0 && count(b'(') == count(b')')
+    let is_constant =
+        |word| ["", "NULL", "TRUE", "FALSE", "DATE", "TIMESTAMP"].iter().any(|known| is_keyword(word, known));
+    between == b","
+        || between.split(|byte| b",()-".contains(byte)).all(is_constant)
+            && count(b',') > 0
+            && count(b'(') == count(b')')
 }
 
 /// The text with each of `spans`, which are in order, replaced.
@@ -191,7 +199,9 @@ pub fn splice<S: AsRef<str>>(text: &str, spans: impl IntoIterator<Item = (Range<
 /// The text with `?` for each literal or list of them, and without comments, which often name people.
 pub fn mask(text: &str, dialect: Dialect) -> String {
     let Fingerprint { literals, fixed_strings, comments, .. } = fingerprint(text, dialect);
-    let in_literal = |at: usize| literals.get(literals.partition_point(|span| span.end <= at)).is_some_and(|span| span.contains(&at));
+    let in_literal = |at: usize| {
+        literals.get(literals.partition_point(|span| span.end <= at)).is_some_and(|span| span.contains(&at))
+    };
     let comments = comments.into_iter().filter(|span| !in_literal(span.start)).map(|span| (span, " "));
     let hidden = literals.iter().cloned().chain(fixed_strings).map(|span| (span, "?")).chain(comments);
     let masked = splice(text, hidden.sorted_by_key(|(span, _)| span.start));

@@ -34,7 +34,9 @@ pub(super) fn token_at(bytes: &[u8], at: usize, dialect: Dialect) -> Option<Toke
         ([b'-', b'-', ..], _) | ([b'#', ..], BigQuery) | ([b'#', b' ' | b'!', ..], ClickHouse) => line(),
         // Not in a stage's address, such as s3://bucket.
         ([b'/', b'/', ..], Snowflake | ClickHouse) if !before.ends_with(b":") => line(),
-        ([b'/', b'*', ..], _) => (Kind::Comment, comment_length(rest, matches!(dialect, Databricks | Redshift | ClickHouse))),
+        ([b'/', b'*', ..], _) => {
+            (Kind::Comment, comment_length(rest, matches!(dialect, Databricks | Redshift | ClickHouse)))
+        }
         ([b'\'', b'\'', b'\'', ..] | [b'"', b'"', b'"', ..], BigQuery) => (Kind::Text, quoted_length(rest, 3, true)),
         ([b'\'' | b'"', ..], Databricks) => {
             let raw = matches!(before, [.., other, b'r' | b'R'] if !is_word(*other));
@@ -42,7 +44,9 @@ pub(super) fn token_at(bytes: &[u8], at: usize, dialect: Dialect) -> Option<Toke
         }
         ([b'\'', ..], _) | ([b'"', ..], BigQuery) => (Kind::Text, quoted_length(rest, 1, dialect != Trino)),
         ([b'"' | b'`', ..], _) => (Kind::QuotedName, quoted_length(rest, 1, matches!(dialect, BigQuery | ClickHouse))),
-        ([b'$', after @ ..], Snowflake | Redshift | ClickHouse | Databricks) if !before.last().is_some_and(|&b| is_word(b)) => {
+        ([b'$', after @ ..], Snowflake | Redshift | ClickHouse | Databricks)
+            if !before.last().is_some_and(|&b| is_word(b)) =>
+        {
             let tag = after.iter().take_while(|byte| byte.is_ascii_alphabetic() || **byte == b'_').count();
             let opening = rest.get(..tag + 2).filter(|opening| opening.ends_with(b"$"))?;
             (Kind::Text, memmem::find(&rest[opening.len()..], opening).map(|inside| inside + 2 * opening.len()))
@@ -99,6 +103,7 @@ pub(super) fn number_at(bytes: &[u8], at: usize, dialect: Dialect) -> (usize, bo
     // `10L`, `1.5BD` and `0xFF` are numbers; `2024_sales` is not.
     let suffixed = run(end, is_word);
     let is_suffix = suffixed - end <= 2 || bytes[at..].starts_with(b"0x");
-    let is_number = !in_name && (is_suffix || bytes[end..suffixed].iter().all(|&byte| byte == b'_' || byte.is_ascii_digit()));
+    let is_number =
+        !in_name && (is_suffix || bytes[end..suffixed].iter().all(|&byte| byte == b'_' || byte.is_ascii_digit()));
     (if is_number { suffixed } else { run(whole, is_word) }, is_number)
 }
