@@ -73,7 +73,8 @@ pub(super) fn fixed_width(kind: Type) -> f64 {
     }
 }
 
-fn width(value: &Value, kind: Type) -> f64 {
+/// A value's size by BigQuery's logical widths.
+pub fn value_width(value: &Value, kind: Type) -> f64 {
     match value {
         Value::Text(text) => 2.0 + text.len() as f64,
         _ => fixed_width(kind),
@@ -194,7 +195,7 @@ impl Plan {
                 (Some(array), kind) => {
                     let misfit = |why| format!("column `{name}`: {why}; correct the file or the schema");
                     *values = arrow::values(array, kind).map_err(misfit)?;
-                    *total = values.iter().flatten().map(|value| width(value, kind)).sum();
+                    *total = values.iter().flatten().map(|value| value_width(value, kind)).sum();
                 }
             }
         }
@@ -213,7 +214,7 @@ impl Plan {
                     column.width += row.get(slot).map_or(0.0, size);
                 } else {
                     let value = row.get(slot).and_then(|text| spelling::value(text, kind, convention));
-                    column.width += value.as_ref().map_or(0.0, |value| width(value, kind));
+                    column.width += value.as_ref().map_or(0.0, |value| value_width(value, kind));
                     column.values.push(value);
                 }
             }

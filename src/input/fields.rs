@@ -32,7 +32,7 @@ pub(super) struct Want {
 
 impl Fields {
     /// Distinct names that have to match to the letter; each one's slot is its position.
-    pub(super) fn exact(names: &[String]) -> Fields {
+    pub fn exact(names: &[String]) -> Fields {
         let mut fields = Fields { exact: true, ..Fields::default() };
         for name in names {
             fields.add(name);

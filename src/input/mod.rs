@@ -13,7 +13,7 @@ pub mod spelling;
 mod stream;
 mod survey;
 
-pub use columns::{ColumnData, Columns, read_columns, stream_columns};
+pub use columns::{ColumnData, Columns, read_columns, stream_columns, value_width};
 pub use delimited::unescape;
 pub use fields::{BadRow, Fields, Row, field_key};
 pub use paths::expand;

@@ -207,7 +207,7 @@ impl Chunk {
     }
 
     /// The names of the fields in this chunk, each once.
-    pub(super) fn names(&self) -> Vec<String> {
+    pub fn names(&self) -> Vec<String> {
         let (mut names, mut seen) = (Vec::new(), FxHashSet::default());
         let mut add = |name: &str| {
             if !name.is_empty() && !seen.contains(name) && names.len() < MAX_NAMES {
