@@ -1,11 +1,136 @@
 //! `prunewise verify`.
 
-use super::common::{Common, Outcome};
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+
+use super::common::{Common, Outcome, warn};
+use crate::config::Config;
+use crate::engine::{self, Engine};
 use crate::error::{Error, Result};
+use crate::log::Log;
+use crate::model::{Name, TableName};
+use crate::verify::{self, Agreement, Change, Effect, Effects, ResultOptions, Runs};
+use crate::{input, sql};
 
+/// Check that a change kept the results, and measure what it saved
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  prunewise verify results old.parquet new.parquet --key order_id
+  prunewise verify effect --before may.csv --after june.csv --plan advice.json
 
-pub fn run(_: Args, _: &Common) -> Result<Outcome> {
-    Err(Error::usage("this command is not built yet"))
+Exits with 1 unless the results are the same, or the saving is proven.")]
+pub struct Args {
+    #[command(subcommand)]
+    check: Check,
+}
+
+#[derive(clap::Subcommand)]
+enum Check {
+    Results(ResultsArgs),
+    Effect(EffectArgs),
+}
+
+/// Compare two exports of a table or query by rows, keys, duplicates, values and totals
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  prunewise verify results old.csv new.csv --key order_id
+  prunewise verify results shop.orders_old shop.orders --sql --engine bigquery --key order_id --total amount")]
+struct ResultsArgs {
+    /// The export before the change: a file, folder or glob. With --sql, a table's name or a .sql file
+    before: PathBuf,
+    /// The same, after the change
+    after: PathBuf,
+    /// The columns that identify a row [default: the whole row]
+    #[arg(long, value_name = "COLUMN", value_delimiter = ',')]
+    key: Vec<String>,
+    /// The columns to add up [default: every column of numbers]
+    #[arg(long, value_name = "COLUMN", value_delimiter = ',')]
+    total: Vec<String>,
+    /// Columns that may differ, such as a load time
+    #[arg(long, value_name = "COLUMN", value_delimiter = ',', conflicts_with = "sql")]
+    ignore: Vec<String>,
+    /// A column that names the state of the sources; sides that differ in it are not comparable
+    #[arg(long, value_name = "COLUMN", conflicts_with = "sql")]
+    snapshot: Option<String>,
+    /// Print the SQL that compares the two in the warehouse
+    #[arg(long, requires = "key")]
+    sql: bool,
+}
+
+/// Compare the same queries in logs from before and after a change
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  prunewise verify effect --before may.csv --after june.csv --plan advice.json")]
+struct EffectArgs {
+    /// Logs from before the change
+    #[arg(long, value_name = "LOG", num_args = 1.., required = true)]
+    before: Vec<PathBuf>,
+    /// Logs from after it
+    #[arg(long, value_name = "LOG", num_args = 1.., required = true)]
+    after: Vec<PathBuf>,
+    /// The output of `advise --format json`: its tables, derived columns and predictions
+    #[arg(long, value_name = "FILE")]
+    plan: Option<PathBuf>,
+    /// Only the statements that name this table or view
+    #[arg(long)]
+    table: Option<String>,
+}
+
+pub fn run(args: Args, common: &Common) -> Result<Outcome> {
+    let has_findings = match args.check {
+        Check::Results(args) if args.sql => print_sql(&args, common).map(|()| false)?,
+        Check::Results(args) => {
+            let options =
+                ResultOptions { keys: args.key, totals: args.total, ignored: args.ignore, snapshot: args.snapshot };
+            let comparison = verify::compare_results([&args.before, &args.after], &options)?;
+            common.print(&comparison)?;
+            comparison.verdict != Agreement::Same
+        }
+        Check::Effect(args) => {
+            let effects = effects(&args, common)?;
+            common.print(&effects)?;
+            effects.effects.iter().any(Effect::has_findings)
+        }
+    };
+    Ok(if has_findings { Outcome::Findings } else { Outcome::Done })
+}
+
+fn print_sql(args: &ResultsArgs, common: &Common) -> Result<()> {
+    let config = common.config(&[])?;
+    let name = config.engine.ok_or_else(|| Error::usage("name the warehouse with --engine"))?;
+    let engine = engine::for_name(name, &config);
+    let [before, after] = [&args.before, &args.after].map(|side| relation(side, &*engine));
+    common.write(&verify::results_sql(&*engine, [&before?, &after?], &args.key, &args.total))
+}
+
+fn relation(side: &Path, engine: &dyn Engine) -> Result<String> {
+    if side.extension().is_none_or(|extension| extension != "sql") {
+        return Ok(engine.quote_table(&TableName::from_dotted(&side.to_string_lossy())));
+    }
+    let query = input::read_text(side)?;
+    let end = sql::fingerprint::statement_ends(query.as_bytes(), engine.dialect()).next();
+    Ok(format!("(\n{}\n)", query[..end.map_or(query.len(), |end| end - 1)].trim()))
+}
+
+fn effects(args: &EffectArgs, common: &Common) -> Result<Effects> {
+    let table = args.table.as_deref().map(TableName::from_dotted);
+    let planned = args.plan.as_deref().map(verify::read_plan).transpose()?.unwrap_or_default();
+    let derived = planned.iter().flat_map(|planned| planned.derived.clone()).collect_vec();
+    let is_wanted = |change: &Change| table.as_ref().zip(change.table.as_ref()).is_none_or(|(a, b)| a.resembles(b));
+    let mut changes = planned.into_iter().map(|planned| planned.change).filter(is_wanted).collect_vec();
+    if changes.is_empty() {
+        changes.push(Change { table, predicted: None });
+    }
+    let before = runs(&common.config(&args.before)?, &derived)?;
+    let after = runs(&common.config(&args.after)?, &derived)?;
+    Ok(Effects { effects: changes.iter().map(|change| verify::effect(change, &before, &after)).collect() })
+}
+
+fn runs(config: &Config, derived: &[Name]) -> Result<Runs> {
+    let log = Log::open(config, None)?;
+    let dialect = engine::for_name(log.engine, config).dialect();
+    let mut runs = Runs::new(dialect, derived);
+    let notes = log.read(dialect, |_| (), |entry, ()| runs.add(&entry))?;
+    notes.warnings.iter().chain(&notes.caveats).for_each(|note| warn(note));
+    Ok(runs)
 }

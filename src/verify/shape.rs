@@ -1,0 +1,158 @@
+//! What makes two statements the same query, across a rewrite, and their parameters comparable.
+
+use std::hash::{Hash, Hasher};
+
+use itertools::Itertools;
+use jiff::Timestamp;
+use xxhash_rust::xxh3::{Xxh3, xxh3_64};
+
+use crate::model::{MICROS_PER_DAY, Name, Value};
+use crate::sql::fingerprint::{Fingerprint, splice};
+
+/// What a trial adds to a table's name, for the slice in the current layout and in the new one.
+pub const TRIAL_SUFFIXES: [&str; 2] = ["__trial_old", "__trial_new"];
+const LITERAL: &str = "\u{1}";
+/// What a rewrite may add around its conditions.
+const GLUE: [&str; 8] = ["(", ")", ",", ";", "and", "where", "except", "exclude"];
+
+pub struct Shape {
+    /// The same for a statement and its rewritten form.
+    pub key: u64,
+    /// The sorted hashes of its words, by `word_hash`.
+    pub words: Vec<u64>,
+    roles: Vec<Role>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    /// Part of a condition that a rewrite added.
+    Added,
+    /// After `=` or `IN`: any value picks about as many rows.
+    Pick,
+    Bound,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Parameters {
+    /// The literals as written.
+    pub exact: Option<u64>,
+    /// Dates by their age, picked values by their number, and the rest as written.
+    pub class: u64,
+    /// Whether the class leaves any value free.
+    pub picks: bool,
+}
+
+pub fn word_hash(word: &str) -> u64 {
+    xxh3_64(word.to_lowercase().as_bytes())
+}
+
+impl Shape {
+    pub fn new(text: &str, print: &Fingerprint, derived: &[Name]) -> Shape {
+        let literals = print.literals.iter().map(|span| (span.clone(), LITERAL));
+        let spans = literals.chain(print.comments.iter().map(|span| (span.clone(), " ")));
+        let bare = splice(text, spans.sorted_by_key(|(span, _)| span.start)).to_lowercase();
+        let tokens = tokens(&bare);
+        let is_derived = |token: &str| derived.iter().any(|name| name.eq_ignore_ascii_case(token));
+        let added = added_conditions(&tokens, is_derived);
+        let (mut key, mut roles) = (Xxh3::new(), Vec::new());
+        for (at, &token) in tokens.iter().enumerate() {
+            if token == LITERAL {
+                roles.push(match tokens[..at] {
+                    _ if added[at] => Role::Added,
+                    [.., "<" | ">" | "!", "="] | [.., "not", "in", "("] => Role::Bound,
+                    [.., "="] | [.., "in", "("] => Role::Pick,
+                    _ => Role::Bound,
+                });
+            }
+            if !added[at] && !GLUE.contains(&token) && !is_derived(token) {
+                TRIAL_SUFFIXES.iter().find_map(|suffix| token.strip_suffix(suffix)).unwrap_or(token).hash(&mut key);
+            }
+        }
+        Shape { key: key.finish(), words: tokens.into_iter().map(word_hash).sorted().dedup().collect(), roles }
+    }
+
+    pub fn parameters(&self, text: &str, print: &Fingerprint, time: Option<Timestamp>) -> Parameters {
+        let (mut exact, mut class, mut picks) = (Xxh3::new(), Xxh3::new(), false);
+        for (span, &role) in print.literals.iter().zip(&self.roles).filter(|(_, role)| **role != Role::Added) {
+            let literal = &text[span.clone()];
+            literal.hash(&mut exact);
+            match (Value::parse_temporal(literal.trim_matches(['\'', '"'])), role) {
+                (Some(date), _) => age(&date, time).hash(&mut class),
+                (None, Role::Pick) => {
+                    picks = true;
+                    (literal.matches(',').count() + 1).ilog2().hash(&mut class);
+                }
+                (None, _) => literal.hash(&mut class),
+            }
+        }
+        Parameters { exact: Some(exact.finish()), class: class.finish(), picks }
+    }
+}
+
+/// In days for a midnight and in hours otherwise, so that "the last 7 days" is one class whenever it ran.
+fn age(date: &Value, now: Option<Timestamp>) -> (bool, i64) {
+    let micros = date.as_micros().unwrap_or_default();
+    match now.map(|now| now.as_microsecond() - micros) {
+        Some(age) if micros % MICROS_PER_DAY == 0 => (true, age.div_euclid(MICROS_PER_DAY)),
+        Some(age) => (false, (age as f64 / 3.6e9).round() as i64),
+        None => (false, micros),
+    }
+}
+
+fn tokens(bare: &str) -> Vec<&str> {
+    let is_word = |c: char| c.is_alphanumeric() || c == '_';
+    let pieces = bare
+        .split_inclusive(|c| !is_word(c))
+        .flat_map(|piece| <[&str; 2]>::from(piece.split_at(piece.trim_end_matches(|c| !is_word(c)).len())));
+    pieces.filter(|token| !matches!(token.trim(), "" | "`" | "\"")).collect()
+}
+
+/// Marks each `(... OR band IS NULL)` on a derived column.
+fn added_conditions(tokens: &[&str], is_derived: impl Fn(&str) -> bool) -> Vec<bool> {
+    let (mut added, mut open) = (vec![false; tokens.len()], Vec::new());
+    for at in 0..tokens.len() {
+        match tokens[..=at] {
+            [.., "("] => open.push(at),
+            [.., column, "is", "null", ")"] if is_derived(column) => added[open.pop().unwrap_or(at)..=at].fill(true),
+            [.., ")"] => drop(open.pop()),
+            _ => {}
+        }
+    }
+    added
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Dialect;
+    use crate::sql::fingerprint::fingerprint;
+
+    fn identity(text: &str, day: i64) -> (u64, Parameters) {
+        let print = fingerprint(text, Dialect::BigQuery);
+        let shape = Shape::new(text, &print, &["band".into()]);
+        let time = Timestamp::from_second(1_735_732_800 + day * 86_400).ok();
+        (shape.key, shape.parameters(text, &print, time))
+    }
+
+    #[test]
+    fn a_rewritten_query_is_its_original() {
+        let original = identity("SELECT * FROM t o WHERE r >= 4 OR r < 1", 0);
+        for rewritten in [
+            "SELECT * FROM t o WHERE (r >= 4 OR r < 1) AND (o.band IN (0, 4, 5) OR o.band IS NULL)",
+            "select * except (band) from t o where (`band` between -1 and 5 or `band` is null) and (r >= 4 or r < 1);",
+        ] {
+            assert!(identity(rewritten, 0) == original, "{rewritten}");
+        }
+        let other = "SELECT * FROM t o WHERE (r >= 4 OR r < 1) AND (city IN (1) OR city IS NULL)";
+        assert_ne!(identity(other, 0).0, original.0);
+    }
+
+    #[test]
+    fn a_moving_window_is_comparable_and_a_narrower_one_is_not() {
+        let class = |filter: &str, day| identity(&format!("SELECT a FROM t WHERE {filter}"), day).1.class;
+        assert_eq!(class("d >= '2024-12-25' AND id = 5", 0), class("d >= '2025-01-04' AND id = 9", 10));
+        assert_ne!(class("d >= '2024-12-25'", 0), class("d >= '2025-01-10'", 10));
+        assert_ne!(class("price >= 5", 0), class("price >= 900", 0));
+        assert_ne!(class("id IN (1)", 0), class("id IN (1, 2, 3, 4)", 0));
+    }
+}
