@@ -1,11 +1,43 @@
 //! `prunewise dbt`.
 
-use super::common::{Common, Outcome};
+use std::path::PathBuf;
+
+use super::common::{Common, Outcome, warn};
 use crate::error::{Error, Result};
+use crate::evidence::Evidence;
+use crate::{dbt, input, pipeline};
 
+/// Review a dbt project: where the time goes, view or table, and merge windows
+///
+/// `advise` reports the same beside its layouts. This command also takes adapters that have no engine here, such as
+/// DuckDB.
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  prunewise dbt target/
+  prunewise dbt target/ runs/*.json --log jobs.csv")]
+pub struct Args {
+    /// A target/ folder, and run_results.json files kept from earlier runs [default: `schema` in the config]
+    #[arg(value_name = "ARTIFACTS")]
+    artifacts: Vec<PathBuf>,
+    /// Query logs, which add queueing and readers from outside dbt
+    #[arg(long, value_name = "LOG", num_args = 1..)]
+    log: Vec<PathBuf>,
+}
 
-pub fn run(_: Args, _: &Common) -> Result<Outcome> {
-    Err(Error::usage("this command is not built yet"))
+pub fn run(args: Args, common: &Common) -> Result<Outcome> {
+    let mut config = common.config(&args.log)?;
+    config.schema.extend(args.artifacts);
+    let no_project = || Error::usage("no manifest.json was found; name dbt's target/ folder");
+    let (review, warnings) = match Evidence::load(config.clone()) {
+        Ok(evidence) if evidence.project.is_none() => return Err(no_project()),
+        Ok(evidence) => (pipeline::review(&evidence), evidence.warnings),
+        // There is no engine or no workload, and the artifacts alone need neither.
+        Err(Error::Usage(_)) if config.logs.is_empty() => {
+            let project = dbt::read(input::expand(&config.schema)?)?.0.ok_or_else(no_project)?;
+            (pipeline::review_project(&project, &config), project.warnings)
+        }
+        Err(error) => return Err(error),
+    };
+    warnings.iter().for_each(|warning| warn(warning));
+    common.print(&review).map(|()| Outcome::Done)
 }

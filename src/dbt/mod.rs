@@ -168,15 +168,10 @@ impl Project {
         found
     }
 
-    /// The node that sent a statement: by dbt's comment, else the job's `node_id` label, else what it writes.
-    pub fn sender<'a>(
-        &self,
-        sql: &str,
-        label: Option<&str>,
-        written: impl IntoIterator<Item = &'a TableName>,
-    ) -> Option<NodeId> {
-        let commented = commented_id(sql).and_then(|id| self.by_id.get(id).copied());
-        commented.or_else(|| *self.by_label.get(label?)?).or_else(|| written.into_iter().find_map(|t| self.builder(t)))
+    /// The node that sent a statement: by the id in its comment or label, or else by what it writes.
+    pub fn sender<'a>(&self, id: Option<&str>, written: impl IntoIterator<Item = &'a TableName>) -> Option<NodeId> {
+        let named = id.and_then(|id| self.by_id.get(id).copied().or_else(|| *self.by_label.get(id)?));
+        named.or_else(|| written.into_iter().find_map(|table| self.builder(table)))
     }
 }
 
@@ -187,12 +182,6 @@ fn selects_star(sql: &str) -> bool {
         .rev()
         .skip(1)
         .any(|before| ["select", "distinct", ",", "."].iter().any(|lead| before.trim_end().ends_with(lead)))
-}
-
-/// The `node_id` of dbt's JSON comment, which may stand before or after the statement.
-fn commented_id(sql: &str) -> Option<&str> {
-    let (_, rest) = sql.split_once("\"node_id\"")?;
-    rest.trim_start().strip_prefix(':')?.trim_start().strip_prefix('"')?.split('"').next()
 }
 
 /// An id as dbt turns it into a BigQuery label.
