@@ -1,11 +1,125 @@
 //! `prunewise export-sql`.
 
-use super::common::{Common, Outcome};
+use std::path::PathBuf;
+
+use clap::value_parser;
+
+use super::common::{Common, Outcome, warn};
+use crate::config::Config;
 use crate::error::{Error, Result};
+use crate::evidence::Evidence;
+use crate::export::{self, LogOptions, Script, Scripts, Target};
+use crate::model::EngineName;
+use crate::report::{Format, printable};
+use crate::statistics::MAX_ROWS_SEEN;
+use crate::workload::Sampling;
+
+/// Print the SQL that exports a log, a catalog, samples or statistics from your warehouse
+///
+/// Each script says which fields it exports and what it costs. Nothing is run from here.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  prunewise export-sql log --engine bigquery --region eu
+  prunewise export-sql catalog --engine snowflake
+  prunewise export-sql sample jobs.csv --schema tables.csv
+  prunewise export-sql statistics --table shop.orders")]
+pub struct Args {
+    #[command(subcommand)]
+    what: What,
+}
+
+#[derive(clap::Subcommand)]
+enum What {
+    /// The query log
+    Log {
+        /// How far back to go
+        #[arg(long, default_value_t = export::LOG_DAYS, value_parser = value_parser!(u32).range(1..=3660))]
+        days: u32,
+        /// For a very large log: keep N statements of each shape a day, with weights
+        #[arg(long, value_name = "N", num_args = 0..=1, default_missing_value = "20")]
+        #[arg(value_parser = value_parser!(u32).range(1..))]
+        reduce: Option<u32>,
+        #[command(flatten)]
+        place: Place,
+    },
+    /// Tables, columns, sizes and views
+    Catalog(Place),
+    /// Uniformly drawn rows of the columns that matter, for the tables that cost most
+    Sample(Tables),
+    /// Counts and quantiles in place of rows, for when rows may not leave the warehouse
+    Statistics(Tables),
+}
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Place {
+    /// On BigQuery, the region of the jobs and datasets
+    #[arg(long, default_value = "us", value_parser = region)]
+    pub region: String,
+}
 
-pub fn run(_: Args, _: &Common) -> Result<Outcome> {
-    Err(Error::usage("this command is not built yet"))
+#[derive(clap::Args)]
+struct Tables {
+    /// Query logs, which show the tables and columns that matter [default: the config's]
+    #[arg(value_name = "LOG")]
+    logs: Vec<PathBuf>,
+    /// Export this table, in place of the costliest ones
+    #[arg(long = "table", value_name = "TABLE")]
+    tables: Vec<String>,
+    /// How many of the costliest tables to export
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = value_parser!(u16).range(1..))]
+    top: u16,
+    /// About how many rows to draw from each table
+    #[arg(long, value_name = "N", default_value_t = export::DRAWN_ROWS)]
+    #[arg(value_parser = value_parser!(u32).range(1000..=i64::from(MAX_ROWS_SEEN)))]
+    rows: u32,
+}
+
+fn region(text: &str) -> std::result::Result<String, &'static str> {
+    let name = text.trim_start_matches("region-").to_ascii_lowercase();
+    let plain = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+    plain.then_some(name).ok_or("expected a name such as eu or us-central1")
+}
+
+pub fn run(args: Args, common: &Common) -> Result<Outcome> {
+    let scripts = match args.what {
+        What::Log { days, reduce, place } => {
+            let options = LogOptions { days, region: &place.region, per_shape: reduce };
+            vec![export::log(engine(&common.config(&[])?)?, &options)]
+        }
+        What::Catalog(place) => export::catalog(engine(&common.config(&[])?)?, &place.region),
+        What::Sample(tables) => {
+            tables.scripts(common, |evidence, target| Ok(export::sample(&*evidence.engine, target, tables.rows)))?
+        }
+        What::Statistics(tables) => {
+            tables.scripts(common, |evidence, target| export::statistics(&*evidence.engine, target, tables.rows))?
+        }
+    };
+    let scripts = Scripts { scripts };
+    match common.format {
+        Format::Text => common.write(&printable(&scripts.text()))?,
+        _ => common.print(&scripts)?,
+    }
+    Ok(Outcome::Done)
+}
+
+pub fn engine(config: &Config) -> Result<EngineName> {
+    config.engine.ok_or_else(|| Error::usage("name the warehouse, as in --engine bigquery"))
+}
+
+impl Tables {
+    /// A table that cannot be exported is passed over with a warning, unless it is the only one.
+    fn scripts(&self, common: &Common, write: impl Fn(&Evidence, &Target) -> Result<Script>) -> Result<Vec<Script>> {
+        let config = common.config(&self.logs)?;
+        let evidence = match config.logs.is_empty() {
+            true => Evidence::without_log(config)?,
+            false => Evidence::read(config, Sampling::None)?,
+        };
+        evidence.warnings.iter().for_each(|warning| warn(warning));
+        let names = export::tables(&evidence, &self.tables, self.top.into())?;
+        let written = names.iter().map(|name| write(&evidence, &export::target(&evidence, name)?));
+        let (scripts, mut problems): (Vec<_>, Vec<_>) = itertools::Itertools::partition_result(written);
+        let fatal = if scripts.is_empty() { problems.pop() } else { None };
+        problems.iter().for_each(|problem| warn(&problem.to_string()));
+        fatal.map_or(Ok(scripts), Err)
+    }
 }

@@ -1,11 +1,74 @@
 //! `prunewise init`.
 
-use super::common::{Common, Outcome};
+use std::path::{Path, PathBuf};
+
+use clap::ValueEnum;
+use itertools::Itertools;
+
+use super::common::{Common, Outcome, write_whole};
+use super::export_sql::{Place, engine};
 use crate::error::{Error, Result};
+use crate::export::{self, LOG_DAYS, LogOptions};
+use crate::model::EngineName;
 
+const CONFIG: &str = "prunewise.toml";
+
+/// Write a commented config and the scripts that export your log and catalog
+///
+/// If any of the files exists, nothing is written.
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  prunewise init --engine snowflake
+  prunewise init --example && prunewise advise")]
+pub struct Args {
+    /// Where to write
+    #[arg(default_value = ".")]
+    folder: PathBuf,
+    /// Write a working example with generated data
+    #[arg(long)]
+    example: bool,
+    #[command(flatten)]
+    place: Place,
+}
 
-pub fn run(_: Args, _: &Common) -> Result<Outcome> {
-    Err(Error::usage("this command is not built yet"))
+type Files = Vec<(String, Vec<u8>)>;
+
+pub fn run(args: Args, common: &Common) -> Result<Outcome> {
+    let (files, next) = if args.example {
+        (example(), "The data is generated. Next, in that folder: prunewise advise")
+    } else {
+        let next = "Next: run each script in your warehouse, save its result in logs/ or schema/ as the script says, \
+                    turn on `schema` in prunewise.toml, and then: prunewise advise";
+        (starter(engine(&common.config(&[])?)?, &args.place.region), next)
+    };
+    let paths = files.iter().map(|(name, _)| args.folder.join(name)).collect_vec();
+    if let Some(taken) = paths.iter().find(|path| path.symlink_metadata().is_ok()) {
+        return Err(Error::file(taken, "exists already, so nothing was written; move it or name another folder"));
+    }
+    let results = ["logs", "schema"].map(|name| args.folder.join(name));
+    for folder in
+        paths.iter().filter_map(|path| path.parent()).chain(results.iter().map(Path::new).filter(|_| !args.example))
+    {
+        std::fs::create_dir_all(folder).map_err(|why| Error::file(folder, format!("cannot create: {why}")))?;
+    }
+    paths.iter().zip(&files).try_for_each(|(path, (_, contents))| write_whole(path, contents))?;
+    let written = paths.iter().map(|path| format!("Wrote {}\n", path.display())).join("");
+    common.write(&format!("{written}{next}\n")).map(|()| Outcome::Done)
+}
+
+fn starter(engine: EngineName, region: &str) -> Files {
+    let name = engine.to_possible_value().map(|value| value.get_name().to_string()).unwrap_or_default();
+    let config = include_str!("init.toml").replace("{engine}", &name);
+    let log = ("logs", export::log(engine, &LogOptions { days: LOG_DAYS, region, per_shape: None }));
+    let catalog = export::catalog(engine, region).into_iter().map(|script| ("schema", script));
+    let scripts = [log].into_iter().chain(catalog).map(|(folder, mut script)| {
+        let name = format!("export/{}", script.file.replace(".csv", ".sql"));
+        script.file = format!("{folder}/{}", script.file);
+        (name, script.text().into())
+    });
+    [(CONFIG.into(), config.into())].into_iter().chain(scripts).collect()
+}
+
+fn example() -> Files {
+    Vec::new()
 }

@@ -5,6 +5,7 @@ mod bigquery;
 mod clickhouse;
 mod databricks;
 pub mod dbt;
+pub mod export;
 mod iceberg;
 mod redshift;
 mod rules;

@@ -5,6 +5,7 @@ mod audit;
 mod dbt;
 mod document;
 mod explain;
+mod export;
 mod findings;
 mod html;
 mod markdown;

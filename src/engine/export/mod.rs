@@ -1,0 +1,60 @@
+//! Where each engine keeps its log and catalog, and the few functions that the export scripts cannot spell portably.
+
+mod bigquery;
+mod clickhouse;
+mod databricks;
+mod iceberg;
+mod redshift;
+mod snowflake;
+
+use crate::model::EngineName;
+
+/// In the SQL, `{days}` is the length of the log and `{region}` the region that holds it.
+pub struct Exports {
+    pub log: Log,
+    pub catalog: &'static [Select],
+    /// What the log and catalog queries cost.
+    pub metadata_cost: &'static str,
+    /// How to get a result into a file.
+    pub saving: &'static str,
+    /// A new number in 0..1 for each row.
+    pub random: &'static str,
+    /// `{}` as text, and NULL for NULL.
+    pub to_text: &'static str,
+    /// The length in bytes of the text `{}`.
+    pub byte_length: &'static str,
+}
+
+/// One query, whose result is saved as one file.
+pub struct Select {
+    /// The file's name, without an extension.
+    pub file: &'static str,
+    /// The privileges that it needs, and what it misses.
+    pub note: &'static str,
+    /// Each is `name`, `alias.name` or `expression AS name`, under the vendor's own name for the field.
+    pub fields: &'static [&'static str],
+    /// From `FROM` to the end.
+    pub source: &'static str,
+}
+
+pub struct Log {
+    pub select: Select,
+    /// Equal for statements that differ only in their literals.
+    pub shape: &'static str,
+    /// The day on which a statement began, and today's.
+    pub day: &'static str,
+    pub today: &'static str,
+    /// A hash of the statement's id, so that exports that overlap keep the same statements.
+    pub shuffle: &'static str,
+}
+
+pub fn exports(engine: EngineName) -> &'static Exports {
+    match engine {
+        EngineName::BigQuery => &bigquery::EXPORTS,
+        EngineName::Snowflake => &snowflake::EXPORTS,
+        EngineName::Databricks => &databricks::EXPORTS,
+        EngineName::Redshift => &redshift::EXPORTS,
+        EngineName::ClickHouse => &clickhouse::EXPORTS,
+        EngineName::Iceberg => &iceberg::EXPORTS,
+    }
+}

@@ -1,0 +1,142 @@
+//! The scripts that look at a table's rows: a sample, or statistics alone.
+
+use itertools::Itertools;
+use minijinja::{Environment, context};
+
+use super::{Script, Target};
+use crate::engine::Engine;
+use crate::engine::export::exports;
+use crate::error::{Error, Result};
+use crate::model::{Billing, Table, Type, Value, units};
+use crate::statistics::{FIELDS, MAX_NAMED_VALUES, MIN_NAMED_ROWS, RANGE_CELLS};
+
+pub const DRAWN_ROWS: u32 = 200_000;
+/// The work of the statistics grows with the square of this.
+const MAX_STATISTICS_COLUMNS: usize = 8;
+
+pub fn sample(engine: &dyn Engine, target: &Target, rows: u32) -> Script {
+    let file = format!("{}.sample.csv", file_stem(&target.table));
+    let fields = target.columns.iter().map(|name| match column_sql(engine, &target.table, name) {
+        path if path == engine.quote(name) => path,
+        path => format!("{path} AS {}", engine.quote(name)),
+    });
+    Script {
+        title: format!("A uniform sample of about {} rows of {}", units::count(rows.into()), target.table.name),
+        fields: target.columns.iter().map(ToString::to_string).collect(),
+        cost: cost(engine, target),
+        notes: vec![
+            "Each row is drawn on its own. Sampling by block would cost less, but is biased by the layout.".into(),
+            format!("To save: {}", exports(engine.name()).saving),
+            setting(&target.table, "sample", &file),
+        ],
+        sql: format!("SELECT {}\n{}", fields.format(", "), drawn_rows(engine, &target.table, rows)),
+        file,
+    }
+}
+
+pub fn statistics(engine: &dyn Engine, target: &Target, rows: u32) -> Result<Script> {
+    let (table, exports) = (&target.table, exports(engine.name()));
+    // The type decides whether a column's values may leave the warehouse, so it is never guessed.
+    let typed = target.columns.iter().filter_map(|name| Some((name, table.column(name)?.kind)));
+    let typed = typed.take(MAX_STATISTICS_COLUMNS).collect_vec();
+    if typed.is_empty() {
+        return Err(Error::usage(format!(
+            "statistics need the column types of {}: run `prunewise export-sql catalog` and pass its results with \
+             --schema",
+            table.name
+        )));
+    }
+    let columns = typed.iter().zip(1..).map(|(&(name, kind), i)| {
+        let value = match (column_sql(engine, table, name), kind) {
+            (column, Type::Bool) => format!("CASE WHEN {column} THEN 1 WHEN NOT {column} THEN 0 END"),
+            // An enum or UUID may sort by something other than its text.
+            (column, Type::Text) => exports.to_text.replace("{}", &column),
+            (column, _) => column,
+        };
+        let [low, high] = ["MIN", "MAX"].map(|end| exports.to_text.replace("{}", &format!("{end}(shown{i})")));
+        let width = exports.byte_length.replace("{}", &format!("pw_v{i}"));
+        let label = engine.literal(&Value::text(name), Type::Text);
+        context! { i, value, low, high, width, label, is_text => kind == Type::Text }
+    });
+    let values = context! {
+        columns => columns.collect_vec(),
+        drawn_rows => drawn_rows(engine, table, rows).replace("\nWHERE", "\n  WHERE"),
+        table_rows => row_count(engine, table),
+        max_named => MAX_NAMED_VALUES,
+        min_named => MIN_NAMED_ROWS,
+        cells => RANGE_CELLS,
+    };
+    let sql = Environment::new().render_str(include_str!("statistics.sql"), values).map_err(Error::usage)?;
+    let file = format!("{}.statistics.csv", file_stem(table));
+    let described = Target { table: table.clone(), columns: typed.iter().map(|&(name, _)| name.clone()).collect() };
+    Ok(Script {
+        title: format!("Statistics of {}, from about {} random rows", table.name, units::count(rows.into())),
+        fields: FIELDS.map(String::from).into(),
+        cost: cost(engine, &described),
+        notes: vec![
+            format!("Columns described: {}", described.columns.iter().join(", ")),
+            format!(
+                "No row leaves the warehouse. Only low and high hold values: the quantiles, extremes and common \
+                 values of numbers and times, and a text only if it is seen {MIN_NAMED_ROWS} times or more, in a \
+                 column where at most {} different ones are seen.",
+                units::count(MAX_NAMED_VALUES.into())
+            ),
+            format!("To save: {}", exports.saving),
+            setting(table, "statistics", &file),
+        ],
+        sql,
+        file,
+    })
+}
+
+/// `FROM` and `WHERE` for about `rows` rows, each as likely as any other.
+fn drawn_rows(engine: &dyn Engine, table: &Table, rows: u32) -> String {
+    let chance = format!("{} * {} < {rows}", exports(engine.name()).random, row_count(engine, table));
+    let conditions = required_filter(engine, table).into_iter().chain([chance]).join(" AND ");
+    format!("FROM {}\nWHERE {conditions}", engine.quote_table(&table.name))
+}
+
+fn row_count(engine: &dyn Engine, table: &Table) -> String {
+    let filter = required_filter(engine, table).map(|filter| format!(" WHERE {filter}")).unwrap_or_default();
+    format!("(SELECT COUNT(*) FROM {}{filter})", engine.quote_table(&table.name))
+}
+
+/// A condition that every row meets, for a table that refuses queries with none on its partition column.
+fn required_filter(engine: &dyn Engine, table: &Table) -> Option<String> {
+    table.option("require_partition_filter").filter(|value| value.eq_ignore_ascii_case("true"))?;
+    let column = engine.quote(table.layout.partition.first()?.expr.sources().first()?);
+    Some(format!("({column} IS NULL OR {column} IS NOT NULL)"))
+}
+
+/// A column, or the path to a struct's field.
+fn column_sql(engine: &dyn Engine, table: &Table, name: &str) -> String {
+    match table.columns.iter().any(|column| &*column.name == name) {
+        true => engine.quote(name),
+        false => name.split('.').map(|part| engine.quote(part)).join("."),
+    }
+}
+
+fn cost(engine: &dyn Engine, Target { table, columns }: &Target) -> String {
+    let scan = format!("One scan of {}", units::counted(columns.len() as f64, "column", "columns"));
+    let of_columns: Option<u64> = columns.iter().map(|name| table.column(name)?.bytes).sum();
+    let (bound, bytes) = match (of_columns.filter(|&bytes| bytes > 0), table.bytes) {
+        (Some(bytes), _) => ("about", bytes as f64),
+        (None, Some(bytes)) => ("at most", bytes as f64),
+        (None, None) => return format!("{scan} over every row. The catalog does not give the size of the table."),
+    };
+    let tariff = engine.tariff();
+    let price = match tariff.usual_billing {
+        Billing::Cash => bytes / 2_f64.powi(40) * tariff.per_tib,
+        _ => bytes / tariff.compression / tariff.bytes_per_work_second / 3600.0 * tariff.per_work_hour,
+    };
+    format!("{scan} over every row: {bound} {}, or {} at assumed prices.", units::bytes(bytes), units::money(price))
+}
+
+fn setting(table: &Table, key: &str, file: &str) -> String {
+    let name = toml::Value::from(table.name.to_string());
+    format!("Then, in prunewise.toml under [tables.{name}], set {key} = \"{file}\"")
+}
+
+fn file_stem(table: &Table) -> String {
+    table.name.to_string().replace(|c: char| !c.is_alphanumeric() && !matches!(c, '.' | '-'), "_")
+}

@@ -1,0 +1,82 @@
+{#- Portable across the six engines, and one scan: no CTE that draws rows is named twice. `statistics` reads the result. -#}
+WITH picked AS (
+  SELECT {% for c in columns %}{{ c.value }} AS pw_v{{ c.i }}{{ ", " if not loop.last }}{% endfor %}
+  {{ drawn_rows }}
+), ranked AS (
+  SELECT
+  {%- for c in columns %}
+    pw_v{{ c.i }}, CAST(RANK() OVER (ORDER BY pw_v{{ c.i }}) AS BIGINT) AS r{{ c.i }}, DENSE_RANK() OVER (ORDER BY pw_v{{ c.i }}) AS d{{ c.i }},
+  {%- endfor %}
+    CAST(COUNT(*) OVER () AS BIGINT) AS n
+  FROM picked
+), counted AS (
+  -- r: the rank of a value, f: how often it occurs, k: how many different values there are
+  SELECT
+  {%- for c in columns %}
+    pw_v{{ c.i }}, r{{ c.i }}, COUNT(*) OVER (PARTITION BY r{{ c.i }}) AS f{{ c.i }}, MAX(d{{ c.i }}) OVER () AS k{{ c.i }},
+  {%- endfor %}
+    n
+  FROM ranked
+), classed AS (
+  -- shown: the only values that can reach the result
+  SELECT
+  {%- for c in columns %}{% set i = c.i %}
+    {% if c.is_text -%}
+    CASE WHEN k{{ i }} <= {{ max_named }} AND f{{ i }} >= {{ min_named }} THEN pw_v{{ i }} END AS shown{{ i }}, {{ c.width }} AS w{{ i }},
+    {%- else -%}
+    pw_v{{ i }} AS shown{{ i }}, 0 AS w{{ i }},
+    {%- endif %} r{{ i }},
+    CASE WHEN pw_v{{ i }} IS NULL OR k{{ i }} <= {{ max_named }} OR f{{ i }} * 1000 >= n THEN 1 ELSE 0 END AS alone{{ i }},
+    CASE WHEN pw_v{{ i }} IS NULL THEN 0 WHEN k{{ i }} <= {{ 2 * cells }} OR f{{ i }} * 100 >= n THEN r{{ i }}
+      ELSE -1 - CAST(FLOOR(r{{ i }} * {{ cells }}e0 / (n + 1)) AS BIGINT) END AS cell{{ i }},
+  {%- endfor %}
+    n
+  FROM counted
+), described AS (
+  {%- for c in columns %}
+  {{ "UNION ALL " if not loop.first }}SELECT {{ c.i }} AS i, {{ c.label }} AS label
+  {%- endfor %}
+), parts AS (
+  -- bin: one column by quantile, joint: two columns by cell, lag: how far apart two columns rank a row
+  SELECT kinds.part, x.i AS a, x.label AS a_label, y.i AS b, y.label AS b_label
+  FROM (SELECT 'bin' AS part UNION ALL SELECT 'joint' AS part UNION ALL SELECT 'lag' AS part) AS kinds
+  CROSS JOIN described AS x CROSS JOIN described AS y
+  WHERE (kinds.part = 'bin' AND x.i = y.i) OR (kinds.part <> 'bin' AND x.i < y.i)
+), paired AS (
+  SELECT part, a, a_label, b_label, n,
+  {%- for field, side in [["r", "a"], ["r", "b"], ["cell", "a"], ["cell", "b"], ["alone", "a"], ["w", "a"]] %}
+    CASE {{ side }}{% for c in columns %} WHEN {{ c.i }} THEN {{ field }}{{ c.i }}{% endfor %} END AS {{ field }}_{{ side }},
+  {%- endfor %}
+    {% for c in columns %}shown{{ c.i }}{{ ", " if not loop.last }}{% endfor %}
+  FROM classed CROSS JOIN parts
+), grouped AS (
+  SELECT paired.*,
+    CASE WHEN part = 'lag' THEN CAST(SIGN(r_b - r_a) * FLOOR(LN(ABS(r_b - r_a) + 1) + 1) AS BIGINT)
+      ELSE cell_a END AS first_key,
+    CASE WHEN part = 'lag' THEN 0 WHEN part = 'joint' THEN cell_b WHEN alone_a = 1 THEN r_a
+      WHEN r_a * 512 < n THEN -1 - CAST(FLOOR(LN(r_a)) AS BIGINT)
+      WHEN (n - r_a) * 512 < n THEN -50 - CAST(FLOOR(LN(n - r_a + 1)) AS BIGINT)
+      ELSE -100 - CAST(FLOOR(r_a * 512e0 / (n + 1)) AS BIGINT) END AS second_key
+  FROM paired
+)
+SELECT
+  part,
+  a_label AS column_name,
+  CASE WHEN part <> 'bin' THEN b_label END AS other_column,
+  first_key AS cell,
+  CASE WHEN part = 'joint' THEN second_key END AS other_cell,
+  COUNT(*) AS row_count,
+  CASE WHEN part = 'bin' THEN MIN(r_a) END AS first_rank,
+  CASE WHEN part = 'bin' THEN COUNT(DISTINCT CASE WHEN part = 'bin' THEN r_a END) END AS distinct_count,
+  {%- for end in ["low", "high"] %}
+  CASE WHEN part <> 'bin' THEN NULL
+  {%- for c in columns %}
+    WHEN a = {{ c.i }} THEN {{ c[end] }}
+  {%- endfor %} END AS {{ end }},
+  {%- endfor %}
+  CASE WHEN part = 'bin' THEN ROUND(AVG(w_a * 1e0)) END AS width,
+  CASE WHEN part = 'bin' THEN MAX(n) END AS rows_seen,
+  CASE WHEN part = 'bin' THEN MAX(table_size) END AS table_rows
+FROM grouped CROSS JOIN (SELECT {{ table_rows }} AS table_size) AS sized
+GROUP BY part, a, a_label, b_label, first_key, second_key
+ORDER BY 1, 2, 3, 7, 4, 5
