@@ -7,12 +7,14 @@ mod databricks;
 pub mod dbt;
 pub mod export;
 mod iceberg;
+mod migration;
 mod redshift;
 mod rules;
 mod snowflake;
 mod spelling;
 mod tariff;
 
+pub use self::migration::{Change, Migration, Rebuild};
 pub use self::spelling::Spelling;
 pub use self::tariff::Tariff;
 use crate::config::Config;
@@ -33,7 +35,7 @@ pub fn for_name(name: EngineName, config: &Config) -> Box<dyn Engine> {
     }
 }
 
-pub trait Engine: Sync + Send {
+pub trait Engine: Rebuild + Sync + Send {
     fn name(&self) -> EngineName;
     /// As the vendor writes it, for reports.
     fn title(&self) -> &'static str;

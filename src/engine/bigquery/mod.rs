@@ -1,5 +1,7 @@
 //! BigQuery: one partition key of a few fixed forms, and up to four cluster columns. Billed by logical bytes.
 
+mod migration;
+
 use super::rules::{self, has_clause, is_declared, is_ingestion_time, is_struct_field};
 use super::tariff::{GIB, MIB, TIB};
 use super::{BlockRows, Buckets, Engine, KeyRules, Level, Statistics, Storage, Tariff};

@@ -1,5 +1,7 @@
 //! ClickHouse's MergeTree: partitions, a sort key of expressions with a sparse index, and minmax skip indexes.
 
+mod migration;
+
 use super::rules::{self, bare_option, has_clause, is_declared};
 use super::tariff::{Compute, MIB};
 use super::{BlockRows, Buckets, Engine, KeyRules, Level, Statistics, Storage, Tariff};
@@ -162,6 +164,12 @@ impl Engine for ClickHouse {
         // The log counts uncompressed bytes, and merges keep any key in order at the same cost.
         let upkeep_per_gib = self.prices.upkeep_per_gib.unwrap_or(0.0);
         Tariff { compression: 1.0, upkeep_per_gib, ..compute.tariff(&self.prices) }
+    }
+
+    fn spell_partition(&self, table: &Table, expr: &KeyExpr) -> String {
+        let key = self.spell(table, expr);
+        let is_cast = matches!(expr, KeyExpr::Apply(Step::ToInt, _)) && !key.starts_with("intDiv(");
+        if is_cast { format!("toInt64({key})") } else { key }
     }
 }
 

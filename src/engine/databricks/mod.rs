@@ -1,5 +1,7 @@
 //! Delta Lake on Databricks: liquid clustering, or partitions with Z-order. Files are skipped by their min and max.
 
+mod migration;
+
 use super::rules::{self, bare_option};
 use super::tariff::{Compute, GIB, MIB, TIB, USUAL_COMPRESSION, stored_row_bytes};
 use super::{BlockRows, Buckets, Engine, KeyRules, Level, Statistics, Storage, Tariff};

@@ -1,5 +1,7 @@
 //! Apache Iceberg under Trino, Athena or Spark: partition transforms, a sort order, and min and max per row group.
 
+mod migration;
+
 use super::rules::{self, bare_option};
 use super::tariff::{Compute, GIB, MIB, TIB, USUAL_COMPRESSION, stored_row_bytes};
 use super::{BlockRows, Buckets, Engine, KeyRules, Level, Spelling, Statistics, Storage, Tariff};

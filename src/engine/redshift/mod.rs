@@ -1,5 +1,7 @@
 //! Redshift: a sort key of columns, and a min and max for every 1 MB block of every column on every slice.
 
+mod migration;
+
 use super::rules::{self, bare_option};
 use super::tariff::{Compute, GIB, MIB, stored_row_bytes};
 use super::{BlockRows, Buckets, Engine, KeyRules, Level, Statistics, Storage, Tariff};

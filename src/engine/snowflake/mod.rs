@@ -1,5 +1,7 @@
 //! Snowflake: no partitions, and a cluster key of expressions. Every column's min and max prune.
 
+mod migration;
+
 use super::rules::{self, bare_option};
 use super::tariff::{Compute, GIB, MIB, stored_row_bytes};
 use super::{BlockRows, Buckets, Engine, KeyRules, Level, Statistics, Storage, Tariff};

@@ -154,9 +154,9 @@ impl Spelling {
         let int = self.type_name(Type::Int);
         match self.0 {
             // Here a key is only sorted by, and a whole float sorts as well as an integer.
-            Dialect::Snowflake | Dialect::ClickHouse if may_fail => whole,
-            Dialect::ClickHouse if whole.starts_with("intDiv(") => whole,
-            Dialect::ClickHouse => format!("toInt64({whole})"),
+            Dialect::Snowflake if may_fail => whole,
+            // The same, and the index cannot see through a cast.
+            Dialect::ClickHouse => whole,
             Dialect::BigQuery if may_fail => format!("SAFE_CAST({whole} AS {int})"),
             Dialect::Databricks | Dialect::Trino if may_fail => format!("TRY_CAST({whole} AS {int})"),
             Dialect::Redshift if may_fail => format!("CASE WHEN ABS({whole}) < 9e18 THEN CAST({whole} AS {int}) END"),

@@ -14,6 +14,15 @@ pub fn partition_key(text: &str, dialect: Dialect, table: &Table) -> Result<KeyE
     }
 }
 
+/// The text of each key in a list.
+pub fn split_keys(text: &str, dialect: Dialect) -> Vec<&str> {
+    let (lexemes, problem) = lex(text, dialect);
+    if problem.is_some() || lexemes.is_empty() {
+        return vec![text];
+    }
+    items(Cursor::new(text, &lexemes, dialect)).map(|item| &text[item.bytes()]).collect()
+}
+
 /// The keys of a list, whatever it is wrapped in: `(a, b)`, `LINEAR(a, b)`, `tuple()`, `ARRAY['a DESC', 'b']`.
 pub fn list(written: Cursor, table: &Table) -> Vec<Key> {
     items(written).map(|item| key(item, table).into()).collect()

@@ -12,7 +12,7 @@ mod tokens;
 
 use rustc_hash::FxHashMap;
 
-pub use self::keys::partition_key;
+pub use self::keys::{partition_key, split_keys};
 use self::tokens::{Cursor, lex};
 use crate::model::{Column, Dialect, Name, Order, Table, TableKind, TableName, Type};
 

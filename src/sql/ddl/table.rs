@@ -141,8 +141,14 @@ pub fn read_clause(table: &mut Table, name: &str, value: Cursor) {
             }
         }
         "distkey" => keys::items(value).for_each(|column| keep(name, column.unquoted())),
-        "settings" => read_properties(table, value),
+        "settings" => {
+            keep(name, value.text());
+            read_properties(table, value);
+        }
         "options" | "tblproperties" | "with" if value.is_at("(") => {
+            if name == "tblproperties" {
+                keep(name, value.text());
+            }
             { value }.group().into_iter().for_each(|properties| read_properties(table, properties));
         }
         _ => keep(name, value.text()),

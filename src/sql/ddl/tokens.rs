@@ -104,8 +104,12 @@ impl<'a> Cursor<'a> {
 
     /// All that is left, as written.
     pub fn text(&self) -> &'a str {
+        &self.source[self.bytes()]
+    }
+
+    pub fn bytes(&self) -> Range<usize> {
         let ends = self.lexemes.first().zip(self.lexemes.last());
-        ends.map_or("", |(first, last)| &self.source[first.bytes.start..last.bytes.end])
+        ends.map_or(0..0, |(first, last)| first.bytes.start..last.bytes.end)
     }
 
     /// All that is left, without its quotes if it is one name or string.

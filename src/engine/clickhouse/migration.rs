@@ -1,0 +1,169 @@
+//! A new key is a copy and an atomic exchange. A new skip index is added in place.
+
+use itertools::Itertools;
+
+use super::{ClickHouse, table_engine};
+use crate::engine::migration::{COPY_DIFFERS, WRITTEN_IN_SWAP, WRITTEN_SINCE, explained};
+use crate::engine::rules::has_clause;
+use crate::engine::{Change, Engine, Migration, Rebuild, Spelling};
+use crate::model::{Dialect, KeyExpr, Layout, Name, Step, Table, TableName};
+
+const SQL: Spelling = Spelling(Dialect::ClickHouse);
+
+impl Rebuild for ClickHouse {
+    fn build_copy(&self, table: &Table, layout: &Layout, name: &TableName, source: &str) -> Vec<String> {
+        let partition = layout.partition.iter().map(|key| self.spell_partition(table, &key.expr));
+        let sorted: Vec<_> = layout.cluster.iter().map(|key| self.spell(table, &key.expr)).collect();
+        let needs_null =
+            layout.keys().any(|key| may_be_null(&key.expr, table)) && table.option("allow_nullable_key").is_none();
+        let settings =
+            table.option("settings").into_iter().chain(needs_null.then_some("allow_nullable_key = 1")).join(", ");
+        // `AS` takes the columns, indexes and constraints, and also any key that is not stated again.
+        let create = format!(
+            "CREATE TABLE {} AS {}\nENGINE = MergeTree\nPARTITION BY {}\nPRIMARY KEY {}\nORDER BY {}{}",
+            SQL.table(name),
+            SQL.table(&table.name),
+            tuple(&partition.collect_vec()),
+            tuple(&sorted[..self.keys_in_index(table, layout)]),
+            tuple(&sorted),
+            if settings.is_empty() { settings } else { format!("\nSETTINGS {settings}") },
+        );
+        // A MATERIALIZED column is copied, not computed again: it may hold the time of its insert.
+        let columns = stored_columns(table);
+        let (list, allow) = match columns.as_str() {
+            "*" => (String::new(), ""),
+            _ => (format!(" ({columns})"), ", insert_allow_materialized_columns = 1"),
+        };
+        let insert = format!(
+            "INSERT INTO {}{list}\nSETTINGS max_partitions_per_insert_block = 0{allow}\nSELECT {columns} FROM {source}",
+            SQL.table(name)
+        );
+        let indexes = new_indexes(table, layout).map(|column| add_index(table, name, column));
+        [create].into_iter().chain(indexes).chain([insert]).collect()
+    }
+
+    fn migration(&self, change: &Change) -> Migration {
+        let (table, layout) = (change.table, change.layout);
+        if layout.partition == table.layout.partition && layout.cluster == table.layout.cluster {
+            return add_indexes(table, layout);
+        }
+        let names = change.names(SQL);
+        let [name, copy, kept] = [&table.name, &names.copy, &names.kept].map(|name| SQL.table(name));
+        let checksum = |name: &str| {
+            format!("SELECT (count(), sum(cityHash64(toString(tuple({}))))) FROM {name}", stored_columns(table))
+        };
+        let mut migration =
+            Migration { statements: vec![guard(table)], notes: vec![names.note()], ..Migration::default() };
+        let statements = &mut migration.statements;
+        statements.extend(self.build_copy(table, layout, &names.copy, &name));
+        statements.push(SQL.assertion(
+            &format!("(SELECT count() FROM system.mutations WHERE {} AND NOT is_done) = 0", is_table(table, "table")),
+            "A mutation of the table is still running. Nothing was swapped.",
+        ));
+        statements.push(SQL.same(checksum(&name), checksum(&copy), COPY_DIFFERS));
+        let ttl = table.option("ttl");
+        statements.extend(ttl.map(|ttl| format!("ALTER TABLE {copy} MODIFY TTL {ttl}")));
+        statements.extend([
+            explained(
+                "Unlike a rename, an exchange leaves materialized views on the table's name.",
+                format!("EXCHANGE TABLES {name} AND {copy}"),
+            ),
+            format!("RENAME TABLE {copy} TO {kept}"),
+        ]);
+        if ttl.is_none() {
+            statements.push(SQL.same(SQL.row_count(&names.kept), SQL.row_count(&table.name), WRITTEN_IN_SWAP));
+        } else {
+            migration
+                .notes
+                .push("Rows that the TTL deletes meanwhile stop the comparison, in the rollback too.".into());
+        }
+        migration.rollback = vec![
+            SQL.same(checksum(&kept), checksum(&name), WRITTEN_SINCE),
+            format!("EXCHANGE TABLES {name} AND {kept}"),
+            format!("RENAME TABLE {kept} TO {copy}"),
+        ];
+        migration.notes.push(
+            "Run it as a user whom no row policy restricts. Grants and row policies stay with the name, so they do not \
+             cover the kept table."
+                .into(),
+        );
+        if table_engine(table) == "ReplicatedMergeTree" {
+            migration.stops.push(
+                "The table is replicated. Give the copy a ReplicatedMergeTree engine with a Keeper path of its own, add ON \
+                 CLUSTER to the DDL, and fill and compare it once on each shard."
+                    .into(),
+            );
+        }
+        migration
+    }
+}
+
+fn tuple(keys: &[String]) -> String {
+    match keys {
+        [] => "tuple()".into(),
+        [key] => key.clone(),
+        _ => format!("({})", keys.join(", ")),
+    }
+}
+
+fn is_table(table: &Table, name_column: &str) -> String {
+    let database = table.name.0.iter().rev().nth(1).map_or("currentDatabase()".into(), |name| SQL.text(name));
+    format!("database = {database} AND {name_column} = {}", SQL.text(table.name.last()))
+}
+
+/// A schema that is out of date, or has only columns, must not turn a ReplacingMergeTree into a plain one.
+fn guard(table: &Table) -> String {
+    let engines = match table_engine(table) {
+        "ReplicatedMergeTree" => "= 'ReplicatedMergeTree'",
+        _ => "IN ('MergeTree', 'SharedMergeTree')",
+    };
+    let has_ttl = if table.option("ttl").is_some() { "LIKE" } else { "NOT LIKE" };
+    let found = format!(
+        "(SELECT count() FROM system.tables WHERE {}\n    AND engine {engines} AND engine_full {has_ttl} '% TTL %') = 1",
+        is_table(table, "name")
+    );
+    SQL.assertion(&found, "The engine or TTL of the table differs from the schema. Export its DDL and plan again.")
+}
+
+fn stored_columns(table: &Table) -> String {
+    let materialized = table.columns.iter().filter(|column| has_clause(column, "MATERIALIZED"));
+    ["*".to_string()].into_iter().chain(materialized.map(|column| SQL.name(&column.name))).join(", ")
+}
+
+fn may_be_null(expr: &KeyExpr, table: &Table) -> bool {
+    match expr {
+        KeyExpr::Column(name) => table.column(name).is_none_or(|column| column.nullable),
+        KeyExpr::Constant(value) => value.is_none(),
+        KeyExpr::Apply(Step::Coalesce(_), _) => false,
+        KeyExpr::Apply(Step::Bands(_), _) | KeyExpr::Unknown { .. } => true,
+        KeyExpr::Apply(_, inner) => may_be_null(inner, table),
+        KeyExpr::Case { arms, otherwise } => {
+            may_be_null(otherwise, table) || arms.iter().any(|(_, then)| may_be_null(then, table))
+        }
+    }
+}
+
+fn new_indexes<'a>(table: &Table, layout: &'a Layout) -> impl Iterator<Item = &'a Name> {
+    layout.indexed.iter().unique().filter(|column| !table.layout.indexed.contains(column))
+}
+
+fn index_name(column: &str) -> String {
+    SQL.name(&format!("minmax_{column}"))
+}
+
+fn add_index(table: &Table, name: &TableName, column: &str) -> String {
+    let (index, column) = (index_name(column), SQL.column(table, column));
+    format!("ALTER TABLE {} ADD INDEX {index} {column} TYPE minmax GRANULARITY 1", SQL.table(name))
+}
+
+fn add_indexes(table: &Table, layout: &Layout) -> Migration {
+    let (mut migration, name) = (Migration::default(), SQL.table(&table.name));
+    for column in new_indexes(table, layout) {
+        let index = index_name(column);
+        migration.statements.push(add_index(table, &table.name, column));
+        migration.statements.push(format!("ALTER TABLE {name} MATERIALIZE INDEX {index} SETTINGS mutations_sync = 2"));
+        migration.rollback.push(format!("ALTER TABLE {name} DROP INDEX {index}"));
+    }
+    migration.notes.push("The indexes are added in place. No row moves, and writers can go on.".into());
+    migration
+}

@@ -1,0 +1,192 @@
+//! What every engine's migration shares: its parts, its names, and how a copy is cut to fit a job's limits.
+
+use std::ops::Bound::{Excluded, Included, Unbounded};
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::Spelling;
+use crate::keys::result_type;
+use crate::model::{Dialect, Key, KeyExpr, Layout, Step, Table, TableName, Value, ValueSet};
+
+pub const COPY_DIFFERS: &str =
+    "The copy differs from the table: a row is missing, or the table was written to. Nothing was swapped.";
+pub const WRITTEN_IN_SWAP: &str =
+    "The tables were swapped, but one was written to meanwhile. Compare them before you resume the writers.";
+pub const WRITTEN_SINCE: &str =
+    "The table has changed since the migration, and a rollback would discard that. Nothing was swapped.";
+
+/// The SQL that moves a table to a new layout, and back.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, schemars::JsonSchema)]
+pub struct Migration {
+    /// Run in order, up to the first error, they leave the new layout under the table's own name.
+    pub statements: Vec<String>,
+    pub rollback: Vec<String>,
+    /// Queries to run from then on. Each counts the rows in which a new column differs from its expression.
+    pub checks: Vec<String>,
+    pub notes: Vec<String>,
+    /// What has to be done by hand first. Each is also a statement at the start, which fails until it is removed.
+    pub stops: Vec<String>,
+}
+
+/// The half of an engine that writes DDL.
+pub trait Rebuild {
+    /// Creates `name` in `layout`, with no expiry or replication, and fills it from `source`, the text after FROM.
+    fn build_copy(&self, table: &Table, layout: &Layout, name: &TableName, source: &str) -> Vec<String>;
+    /// For a base table and a layout that `Engine::check` takes.
+    fn migration(&self, change: &Change) -> Migration;
+}
+
+pub struct Change<'a> {
+    pub table: &'a Table,
+    pub layout: &'a Layout,
+    /// For each partition key, its distinct values in order, as far as a sample shows them.
+    pub partition_values: &'a [Vec<Value>],
+}
+
+/// The names in a swap.
+pub struct Names {
+    pub copy: TableName,
+    pub kept: TableName,
+}
+
+impl Change<'_> {
+    /// The names depend on the change, so that a later migration does not meet what this one left.
+    pub(super) fn names(&self, spelling: Spelling) -> Names {
+        let keys = self.table.layout.keys().chain(self.layout.keys()).map(|key| spelling.key(self.table, &key.expr));
+        let tag = xxhash_rust::xxh3::xxh3_64({ keys }.join(",").as_bytes()) % 0x1_0000;
+        let named = |role: &str| self.table.name.with_suffix(&format!("__{role}_{tag:04x}"));
+        Names { copy: named("new"), kept: named("old") }
+    }
+
+    /// Conditions that cut the rows into slices of at most `limit` partitions; none where one job can take them all.
+    pub(super) fn slices(&self, spelling: Spelling, limit: usize) -> Result<Vec<String>, String> {
+        let buckets =
+            |key: &Key| if let KeyExpr::Apply(Step::Hash(buckets), _) = key.expr { buckets as usize } else { 1 };
+        let hashed = self.layout.partition.iter().map(buckets).fold(1, usize::saturating_mul);
+        if hashed > limit {
+            return Err(format!("One job can write {limit} partitions, and a copy cannot be cut by {hashed} buckets."));
+        }
+        // A sample misses the rarest partitions, so a slice is filled to four fifths.
+        let mut room = (limit * 4 / 5 / hashed).max(1);
+        let sliceable = self.layout.partition.iter().zip(self.partition_values).filter(|(key, _)| buckets(key) == 1);
+        let mut cuts = Vec::new();
+        for (key, values) in sliceable.sorted_by_key(|(_, values)| values.len()) {
+            if values.len() > room {
+                cuts.push(self.ranges(spelling, key, values.iter().step_by(room).skip(1)));
+            }
+            room = (room / values.len().max(1)).max(1);
+        }
+        let slices = cuts.into_iter().multi_cartesian_product().filter(|parts| !parts.is_empty());
+        Ok(slices.map(|parts| parts.join(" AND ")).collect())
+    }
+
+    /// A transform's value is the first value of its source in that partition, so a slice can name the bare column.
+    fn ranges<'v>(&self, spelling: Spelling, key: &Key, starts: impl Iterator<Item = &'v Value>) -> Vec<String> {
+        let subject = match &key.expr {
+            KeyExpr::Apply(_, source) if key.stored_as.is_none() => source,
+            whole => whole,
+        };
+        let (sql, kind) = (spelling.key(self.table, subject), result_type(subject, self.table));
+        let edges = [None].into_iter().chain(starts.cloned().map(Some)).chain([None]);
+        let range = |(low, high): (Option<Value>, Option<Value>)| {
+            let is_last = high.is_none();
+            let mut values = ValueSet::span(low.map_or(Unbounded, Included), high.map_or(Unbounded, Excluded));
+            (values.null, values.nan) = (is_last, is_last);
+            spelling.condition(&sql, &values, kind)
+        };
+        edges.tuple_windows().map(range).collect()
+    }
+
+    /// Warns where the number of partitions is not known, so that the copy could not be cut to fit.
+    pub(super) fn unsliced_note(&self, limit: usize) -> Option<String> {
+        (!self.layout.partition.is_empty() && self.partition_values.is_empty()).then(|| {
+            format!("The copy is one job, which fails past {limit} partitions. Given a sample, it is cut to fit.")
+        })
+    }
+}
+
+impl Names {
+    pub fn note(&self) -> String {
+        format!(
+            "Pause every writer first. The old table is kept as {}: drop it when you no longer want the rollback. If a \
+             check stops the migration, drop {} before you run it again.",
+            self.kept, self.copy
+        )
+    }
+}
+
+/// A statement with a line that says what it is for. `why` holds no user's text.
+pub fn explained(why: &'static str, statement: String) -> String {
+    format!("-- {why}\n{statement}")
+}
+
+impl Spelling {
+    /// A statement that fails with `message` unless `condition` is true.
+    pub fn assertion(self, condition: &str, message: &str) -> String {
+        let message = self.text(message);
+        match self.0 {
+            Dialect::BigQuery => format!("ASSERT {condition}\nAS {message}"),
+            Dialect::ClickHouse => format!("SELECT throwIf(NOT ifNull({condition}, 0),\n  {message})"),
+            Dialect::Databricks => format!("SELECT assert_true({condition},\n  {message})"),
+            Dialect::Trino => format!("SELECT IF({condition}, TRUE,\n  fail({message}))"),
+            // Neither has a function that raises an error, but a failed cast quotes its text.
+            Dialect::Snowflake | Dialect::Redshift => {
+                format!("SELECT CAST(CASE WHEN {condition} THEN '1' ELSE {message} END AS INTEGER)")
+            }
+        }
+    }
+
+    /// Fails unless two queries of one value agree.
+    pub(super) fn same(self, first: String, second: String, message: &str) -> String {
+        self.assertion(&format!("\n  ({first})\n  = ({second})"), message).replacen(" \n", "\n", 1)
+    }
+
+    /// Keys as a clause lists them: a new column by its name.
+    pub(super) fn keys(self, table: &Table, keys: &[Key]) -> String {
+        let spell =
+            |key: &Key| key.stored_as.as_ref().map_or_else(|| self.key(table, &key.expr), |name| self.name(name));
+        keys.iter().map(spell).join(", ")
+    }
+
+    /// `*`, then each new column.
+    pub(super) fn select_list(self, table: &Table, layout: &Layout) -> String {
+        let derived = layout.derived().into_iter();
+        let added = derived.map(|(name, expr)| format!(",\n  {} AS {}", self.key(table, expr), self.name(name)));
+        format!("*{}", added.collect::<String>())
+    }
+
+    /// The definitions of the table's columns and of the new ones, unless a type is not known.
+    pub(super) fn definitions(self, table: &Table, layout: &Layout) -> Option<Vec<String>> {
+        if table.columns.is_empty() || table.columns.iter().any(|column| column.declared.is_empty()) {
+            return None;
+        }
+        let existing = table.columns.iter().map(|column| {
+            let is_unstated = !column.nullable && !column.clauses.to_ascii_uppercase().contains("NOT NULL");
+            let parts = [
+                &*self.name(&column.name),
+                &column.declared,
+                &column.clauses,
+                if is_unstated { "NOT NULL" } else { "" },
+            ];
+            parts.iter().filter(|part| !part.is_empty()).join(" ")
+        });
+        let derived = layout.derived().into_iter();
+        let added =
+            derived.map(|(name, expr)| format!("{} {}", self.name(name), self.type_name(result_type(expr, table))));
+        Some(existing.chain(added).collect())
+    }
+
+    pub(super) fn column_names(self, table: &Table) -> String {
+        table.columns.iter().map(|column| self.name(&column.name)).join(", ")
+    }
+
+    pub(super) fn rename(self, from: &TableName, to: &TableName) -> String {
+        let target = if self.0 == Dialect::BigQuery { self.name(to.last()) } else { self.table(to) };
+        format!("ALTER TABLE {} RENAME TO {target}", self.table(from))
+    }
+
+    pub(super) fn row_count(self, name: &TableName) -> String {
+        format!("SELECT COUNT(*) FROM {}", self.table(name))
+    }
+}

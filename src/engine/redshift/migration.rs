@@ -1,0 +1,66 @@
+//! A compound sort key changes in place, which keeps grants, policies and the views bound to the table.
+
+use super::Redshift;
+use crate::engine::rules::bare_option;
+use crate::engine::{Change, Migration, Rebuild, Spelling};
+use crate::keys::result_type;
+use crate::model::{Dialect, Layout, Order, Table, TableName};
+
+const SQL: Spelling = Spelling(Dialect::Redshift);
+
+impl Rebuild for Redshift {
+    fn build_copy(&self, table: &Table, layout: &Layout, name: &TableName, source: &str) -> Vec<String> {
+        let distribution = match (table.option("distkey"), table.option("diststyle")) {
+            (Some(column), _) => format!("\nDISTKEY ({})", SQL.column(table, column)),
+            (None, Some(style)) if style.eq_ignore_ascii_case("all") => "\nDISTSTYLE ALL".into(),
+            (None, _) => String::new(),
+        };
+        let sorting = sort_key(table, layout).map(|key| format!("\n{key}")).unwrap_or_default();
+        let columns = SQL.select_list(table, layout);
+        vec![format!("CREATE TABLE {}{distribution}{sorting}\nAS SELECT {columns}\nFROM {source}", SQL.table(name))]
+    }
+
+    fn migration(&self, &Change { table, layout, .. }: &Change) -> Migration {
+        let (mut migration, name) = (Migration::default(), SQL.table(&table.name));
+        if is_interleaved(layout) {
+            migration
+                .stops
+                .push("Redshift cannot make a key interleaved in place, and advises against such keys.".into());
+            return migration;
+        }
+        let set_key =
+            |layout| format!("ALTER TABLE {name} ALTER {}", sort_key(table, layout).unwrap_or("SORTKEY NONE".into()));
+        for (column, expr) in layout.derived() {
+            let (column, kind) = (SQL.name(column), SQL.type_name(result_type(expr, table)));
+            migration.statements.push(format!("ALTER TABLE {name} ADD COLUMN {column} {kind}"));
+            migration.statements.push(format!("UPDATE {name} SET {column} = {}", SQL.key(table, expr)));
+            migration.notes.push(format!("The rollback leaves {column} in the table: drop it when no query names it."));
+        }
+        migration.statements.extend([set_key(layout), format!("VACUUM FULL {name} TO 100 PERCENT")]);
+        if is_interleaved(&table.layout) {
+            migration
+                .stops
+                .push("An interleaved key cannot be set again, so there is no rollback: take a snapshot first.".into());
+        } else {
+            migration.rollback.push(set_key(&table.layout));
+        }
+        if bare_option(table, "sortkey").is_some_and(|key| key.eq_ignore_ascii_case("auto")) {
+            migration.rollback.push(format!("ALTER TABLE {name} ALTER SORTKEY AUTO"));
+        }
+        migration.notes.push(
+            "The key changes in place, outside any transaction, and locks the table at times. The rollback loses no write, \
+             but does not compress the key's columns again."
+                .into(),
+        );
+        migration
+    }
+}
+
+fn is_interleaved(layout: &Layout) -> bool {
+    layout.order == Order::ZOrder && !layout.cluster.is_empty()
+}
+
+fn sort_key(table: &Table, layout: &Layout) -> Option<String> {
+    let style = if is_interleaved(layout) { "INTERLEAVED" } else { "COMPOUND" };
+    (!layout.cluster.is_empty()).then(|| format!("{style} SORTKEY ({})", SQL.keys(table, &layout.cluster)))
+}

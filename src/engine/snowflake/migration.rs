@@ -1,0 +1,35 @@
+//! A cluster key changes in place, which keeps grants, policies, streams and time travel.
+
+use super::Snowflake;
+use crate::engine::{Change, Migration, Rebuild, Spelling};
+use crate::model::{Dialect, Layout, Table, TableName};
+
+const SQL: Spelling = Spelling(Dialect::Snowflake);
+
+impl Rebuild for Snowflake {
+    /// The copy is sorted and has no key, so that nothing is billed for reclustering it.
+    fn build_copy(&self, table: &Table, layout: &Layout, name: &TableName, source: &str) -> Vec<String> {
+        let keys = SQL.keys(table, &layout.cluster);
+        let order = if keys.is_empty() { keys } else { format!("\nORDER BY {keys}") };
+        vec![format!("CREATE TRANSIENT TABLE {} AS\nSELECT * FROM {source}{order}", SQL.table(name))]
+    }
+
+    fn migration(&self, &Change { table, layout, .. }: &Change) -> Migration {
+        let kind = if table.option("iceberg").is_some() { "ICEBERG TABLE" } else { "TABLE" };
+        let set_key = |layout: &Layout| match &*SQL.keys(table, &layout.cluster) {
+            "" => format!("ALTER {kind} {} DROP CLUSTERING KEY", SQL.table(&table.name)),
+            keys => format!("ALTER {kind} {} CLUSTER BY ({keys})", SQL.table(&table.name)),
+        };
+        let notes = [
+            "The key changes in place, and writers can go on. Snowflake moves the rows in the background and bills for \
+             it; SYSTEM$CLUSTERING_INFORMATION shows how far it has got.",
+            "The rollback sets the old key again and loses no write, but it does not bring the load order back.",
+        ];
+        Migration {
+            statements: vec![set_key(layout)],
+            rollback: vec![set_key(&table.layout)],
+            notes: notes.map(String::from).into(),
+            ..Migration::default()
+        }
+    }
+}
