@@ -56,8 +56,12 @@ impl Rebuild for ClickHouse {
             Migration { statements: vec![guard(table)], notes: vec![names.note()], ..Migration::default() };
         let statements = &mut migration.statements;
         statements.extend(self.build_copy(table, layout, &names.copy, &name));
+        statements.insert(2, same_settings(&table.name, &names.copy));
         statements.push(SQL.assertion(
-            &format!("(SELECT count() FROM system.mutations WHERE {} AND NOT is_done) = 0", is_table(table, "table")),
+            &format!(
+                "(SELECT count() FROM system.mutations WHERE {} AND NOT is_done) = 0",
+                is_table(&table.name, "table")
+            ),
             "A mutation of the table is still running. Nothing was swapped.",
         ));
         statements.push(SQL.same(checksum(&name), checksum(&copy), COPY_DIFFERS));
@@ -106,9 +110,9 @@ fn tuple(keys: &[String]) -> String {
     }
 }
 
-fn is_table(table: &Table, name_column: &str) -> String {
-    let database = table.name.0.iter().rev().nth(1).map_or("currentDatabase()".into(), |name| SQL.text(name));
-    format!("database = {database} AND {name_column} = {}", SQL.text(table.name.last()))
+fn is_table(table: &TableName, name_column: &str) -> String {
+    let database = table.0.iter().rev().nth(1).map_or("currentDatabase()".into(), |name| SQL.text(name));
+    format!("database = {database} AND {name_column} = {}", SQL.text(table.last()))
 }
 
 /// A schema that is out of date, or has only columns, must not turn a ReplacingMergeTree into a plain one.
@@ -120,9 +124,18 @@ fn guard(table: &Table) -> String {
     let has_ttl = if table.option("ttl").is_some() { "LIKE" } else { "NOT LIKE" };
     let found = format!(
         "(SELECT count() FROM system.tables WHERE {}\n    AND engine {engines} AND engine_full {has_ttl} '% TTL %') = 1",
-        is_table(table, "name")
+        is_table(&table.name, "name")
     );
     SQL.assertion(&found, "The engine or TTL of the table differs from the schema. Export its DDL and plan again.")
+}
+
+fn same_settings(table: &TableName, copy: &TableName) -> String {
+    let settings = |name| {
+        let list = "splitByString(', ', extract(engine_full, ' SETTINGS (.*)'))";
+        format!("\n  (SELECT {list} FROM system.tables WHERE {})", is_table(name, "name"))
+    };
+    let has_all = format!("hasAll({},{})", settings(copy), settings(table));
+    SQL.assertion(&has_all, "The table has settings that the schema lacks. Export its DDL and plan again.")
 }
 
 fn stored_columns(table: &Table) -> String {
