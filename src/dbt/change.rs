@@ -1,13 +1,13 @@
 //! A new layout as an edit of a dbt model, with the order in which it is safe to make.
 
 use itertools::Itertools;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Materialized, Node, Project};
 use crate::engine::Engine;
 use crate::model::{Layout, Table};
 
-#[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct ModelChange {
     pub model: String,
     pub file: String,
@@ -16,6 +16,22 @@ pub struct ModelChange {
     /// One for each derived column.
     pub select_lines: Vec<String>,
     pub steps: Vec<String>,
+}
+
+impl ModelChange {
+    pub fn numbered_steps(&self) -> impl Iterator<Item = String> {
+        self.steps.iter().enumerate().map(|(index, step)| format!("{}. {step}", index + 1))
+    }
+
+    /// The whole change as plain lines, for the head of a script.
+    pub fn lines(&self) -> Vec<String> {
+        let edits = self.config.iter().chain(&self.select_lines).flat_map(|edit| edit.lines()).map(String::from);
+        [format!("dbt builds this table from {}. In this order:", self.file)]
+            .into_iter()
+            .chain(self.numbered_steps())
+            .chain(edits)
+            .collect()
+    }
 }
 
 /// `None` for a table that dbt does not build.

@@ -22,7 +22,7 @@ impl Report for Review {
 
 pub fn add_model_change(document: &mut Document, change: &ModelChange) {
     document.paragraph(format!("dbt builds this table from {}. In this order:", change.file));
-    document.list(change.steps.iter().enumerate().map(|(index, step)| format!("{}. {step}", index + 1)));
+    document.list(change.numbered_steps());
     document.code("sql", change.config.clone().unwrap_or_default());
     document.code("sql", change.select_lines.iter().map(|line| format!(", {line}")).join("\n"));
 }
