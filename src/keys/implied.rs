@@ -11,9 +11,9 @@ use crate::model::{Filter, KeyExpr, Name, Span, Step, Table, Type, Value, ValueS
 
 /// The values that `expr` can take in rows that pass `filter`.
 pub fn implied(expr: &KeyExpr, filter: &Filter, table: &Table) -> ValueSet {
-    implied_by(expr, table, &|name| {
-        admitted(filter, name, table.column(name).map_or(Type::Other, |column| column.kind))
-    })
+    let projection = Projection::new(expr, table);
+    let sets: Vec<_> = projection.sources.iter().map(|(name, kind)| admitted(filter, name, *kind)).collect();
+    projection.implied(&sets.iter().collect::<Vec<_>>())
 }
 
 /// The values that one column can have in rows that pass `filter`.
@@ -34,58 +34,85 @@ pub fn admitted(filter: &Filter, column: &str, kind: Type) -> ValueSet {
     }
 }
 
-/// The values that `expr` can take when each column keeps to its `domain`, a typed set.
-pub fn implied_by(expr: &KeyExpr, table: &Table, domain: &dyn Fn(&Name) -> ValueSet) -> ValueSet {
-    match expr {
-        KeyExpr::Column(name) => domain(name),
-        KeyExpr::Constant(None) => ValueSet::only_null(),
-        KeyExpr::Constant(Some(value)) => ValueSet::of([value.clone()]),
-        KeyExpr::Apply(step, inner) => image(step, &implied_by(inner, table, domain), result_type(inner, table)),
-        KeyExpr::Case { arms, otherwise } => reachable_results(expr, arms, otherwise, table, domain),
-        KeyExpr::Unknown { .. } => ValueSet::everything(),
+/// A key taken apart into its branches, ready to be asked about many filters.
+pub struct Projection<'a> {
+    table: &'a Table,
+    pub sources: Vec<(&'a Name, Type)>,
+    pub branches: Vec<Branch<'a>>,
+}
+
+/// One way through a key's CASE expressions.
+pub struct Branch<'a> {
+    /// For each source, the values that it can have on this way.
+    pub domain: Vec<ValueSet>,
+    pub result: &'a KeyExpr,
+}
+
+impl<'a> Projection<'a> {
+    pub fn new(expr: &'a KeyExpr, table: &'a Table) -> Self {
+        let sources: Vec<_> = expr.sources().into_iter().map(|name| (name, kind_of(table, name))).collect();
+        let domain = sources.iter().map(|&(_, kind)| ValueSet::all_of(kind)).collect();
+        let mut projection = Projection { table, sources, branches: Vec::new() };
+        projection.add_branches(expr, domain);
+        projection
+    }
+
+    /// Walks the arms in order, keeping what each column can still be in rows that no earlier arm took.
+    fn add_branches(&mut self, expr: &'a KeyExpr, mut left: Vec<ValueSet>) {
+        let KeyExpr::Case { arms, otherwise } = expr else {
+            return self.branches.push(Branch { domain: left, result: expr });
+        };
+        for (when, then) in arms {
+            let (mut taken, mut narrowed) = (left.clone(), Vec::new());
+            let tests = when.tests();
+            for (i, &(name, kind)) in self.sources.iter().enumerate() {
+                if tests.iter().any(|test| test.column == *name) {
+                    taken[i] = admitted(when, name, kind).intersection(&left[i]);
+                    narrowed.push((i, kind));
+                }
+            }
+            // A row that fails `a AND b` may still pass either, so only an arm on one column narrows what is left.
+            if let ([(i, kind)], true) = (&narrowed[..], is_box(when, &|name| kind_of(self.table, name))) {
+                let rest = left[*i].intersection(&taken[*i].complement());
+                left[*i] = rest.typed(*kind).unwrap_or(rest);
+            }
+            self.add_branches(then, taken);
+        }
+        self.add_branches(otherwise, left);
+    }
+
+    /// The key's values when each source keeps to its typed set.
+    pub fn implied(&self, admitted: &[&ValueSet]) -> ValueSet {
+        let reachable = |branch: &&Branch| branch.domain.iter().zip(admitted).all(|(a, b)| a.intersects(b));
+        let (mut constants, mut computed) = (Vec::new(), Vec::new());
+        for branch in self.branches.iter().filter(reachable) {
+            match branch.result {
+                KeyExpr::Constant(Some(value)) => constants.push(value.clone()),
+                result => computed.push(self.values_of(result, &|i| branch.domain[i].intersection(admitted[i]))),
+            }
+        }
+        computed.iter().fold(ValueSet::of(constants), |all, set| all.union(set))
+    }
+
+    fn values_of(&self, expr: &KeyExpr, domain: &dyn Fn(usize) -> ValueSet) -> ValueSet {
+        let of_column = |name| self.sources.iter().position(|source| source.0 == name).map(domain);
+        match expr {
+            KeyExpr::Column(name) => of_column(name).unwrap_or_else(ValueSet::everything),
+            KeyExpr::Constant(None) => ValueSet::only_null(),
+            KeyExpr::Constant(Some(value)) => ValueSet::of([value.clone()]),
+            KeyExpr::Apply(step, inner) => image(step, &self.values_of(inner, domain), result_type(inner, self.table)),
+            KeyExpr::Case { .. } => {
+                let inner = Projection::new(expr, self.table);
+                let sets: Vec<_> = inner.sources.iter().filter_map(|source| of_column(source.0)).collect();
+                inner.implied(&sets.iter().collect::<Vec<_>>())
+            }
+            KeyExpr::Unknown { .. } => ValueSet::everything(),
+        }
     }
 }
 
-/// Walks the arms in order, keeping what each column can still be in rows that no earlier arm took.
-fn reachable_results(
-    case: &KeyExpr,
-    arms: &[(Filter, KeyExpr)],
-    otherwise: &KeyExpr,
-    table: &Table,
-    domain: &dyn Fn(&Name) -> ValueSet,
-) -> ValueSet {
-    let columns = case.sources();
-    let kind = |name: &Name| table.column(name).map_or(Type::Other, |column| column.kind);
-    let result = |expr: &KeyExpr, sets: &[ValueSet]| {
-        if sets.iter().any(ValueSet::is_empty) {
-            return ValueSet::default();
-        }
-        let narrowed =
-            |name: &Name| columns.iter().position(|&c| c == name).map_or_else(|| domain(name), |i| sets[i].clone());
-        implied_by(expr, table, &narrowed)
-    };
-    let mut left: Vec<ValueSet> = columns.iter().map(|&name| domain(name)).collect();
-    let mut results = Vec::new();
-    for (when, then) in arms {
-        let taken: Vec<_> =
-            columns.iter().zip(&left).map(|(name, set)| admitted(when, name, kind(name)).intersection(set)).collect();
-        results.push(result(then, &taken));
-        if !is_box(when, &kind) {
-            continue;
-        }
-        // A row that fails `a AND b` is known to fail `a` only where it is known to pass `b`.
-        let mut in_doubt = (0..columns.len()).filter(|&i| taken[i] != left[i]);
-        match (in_doubt.next(), in_doubt.next()) {
-            (None, _) => return ValueSet::union_of(&results),
-            (Some(i), None) => {
-                let rest = left[i].intersection(&taken[i].complement());
-                left[i] = rest.typed(kind(columns[i])).unwrap_or(rest);
-            }
-            (Some(_), Some(_)) => {}
-        }
-    }
-    results.push(result(otherwise, &left));
-    ValueSet::union_of(&results)
+fn kind_of(table: &Table, column: &str) -> Type {
+    table.column(column).map_or(Type::Other, |column| column.kind)
 }
 
 /// Whether `admitted`, column by column, describes the condition exactly.
@@ -133,6 +160,8 @@ fn image(step: &Step, set: &ValueSet, kind: Type) -> ValueSet {
         }
         _ => ValueSet::from_spans(set.spans().iter().map(|span| ordered_image(step, span, kind)).collect()),
     };
+    // A number too large for an integer casts to NULL.
+    result.null |= *step == Step::ToInt && kind != Type::Int && result.ends().count() < 2 * result.spans().len();
     let specials = [set.null.then_some(None), set.nan.then_some(Some(Value::Float(f64::NAN)))];
     for special in specials.into_iter().flatten() {
         result = result
@@ -231,7 +260,11 @@ mod tests {
     #[test]
     fn a_passing_row_never_has_a_key_outside_the_implied_set() {
         let mut rng = fastrand::Rng::with_seed(7);
-        let xs = (-17..17).map(|n| f64::from(n) / 4.0).chain([f64::NAN]).map(|x| Some(Value::Float(x))).chain([None]);
+        let xs = (-17..17)
+            .map(|n| f64::from(n) / 4.0)
+            .chain([f64::NAN, f64::INFINITY, -1e300])
+            .map(|x| Some(Value::Float(x)))
+            .chain([None]);
         let ns = (-5..5).map(|n| Some(Value::Int(n))).chain([None]);
         let rows: Vec<_> = itertools::iproduct!(xs, ns).collect();
         for _ in 0..1500 {

@@ -6,4 +6,4 @@ mod implied;
 
 pub use calendar::{next_period, period_start};
 pub use evaluate::{apply, evaluate, is_known, result_type};
-pub use implied::{admitted, implied, implied_by};
+pub use implied::{Projection, admitted, implied};

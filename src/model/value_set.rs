@@ -118,6 +118,14 @@ impl ValueSet {
         ValueSet { null: all.null, nan: all.nan, ..ValueSet::from_spans(all.spans) }
     }
 
+    pub fn intersects(&self, other: &ValueSet) -> bool {
+        let meets = |(low, high): &Span| {
+            let first = other.spans.partition_point(|span| compare_cuts(high_cut(&span.1), low_cut(low)).is_le());
+            other.spans.get(first).is_some_and(|span| compare_cuts(low_cut(&span.0), high_cut(high)).is_lt())
+        };
+        self.null && other.null || self.nan && other.nan || self.spans.iter().any(meets)
+    }
+
     pub fn intersection(&self, other: &ValueSet) -> ValueSet {
         self.complement().union(&other.complement()).complement()
     }
@@ -235,6 +243,7 @@ mod tests {
                 assert_eq!(a.intersection(&b).contains(probe), in_a && in_b);
                 assert_eq!(a.complement().contains(probe), !in_a);
             }
+            assert_eq!(a.intersects(&b), !a.intersection(&b).is_empty());
             let whole = a.typed(Type::Int).unwrap();
             assert!((-1..8).map(Value::Int).all(|n| whole.contains(Some(&n)) == a.contains(Some(&n))), "{a:?}");
         }
