@@ -1,1 +1,84 @@
-//! profile
+//! A sample's columns as ranks, with distinct counts, quantiles and widths.
+
+mod distinct;
+mod ranked;
+mod widths;
+
+use std::path::Path;
+use std::sync::Arc;
+
+pub use distinct::{DistinctCounter, distinct_in_table};
+pub use ranked::{Places, Ranked};
+use rayon::prelude::*;
+pub use widths::{Widths, logical_width};
+
+use crate::error::{Error, Result};
+use crate::input::{self, Columns};
+use crate::model::{Name, Table, Type};
+
+/// Of a larger sample, a uniform part of this many rows is simulated.
+pub const MOST_ROWS: usize = 1_000_000;
+
+pub struct Profile {
+    /// In a seeded random order, so that ties fall at random and any stretch of rows is a uniform sample.
+    pub columns: Vec<ColumnProfile>,
+    pub rows: usize,
+    /// The rows of the file, of which `rows` were kept.
+    pub file_rows: u64,
+    pub warnings: Vec<String>,
+}
+
+pub struct ColumnProfile {
+    /// As the catalog spells it, where it knows the column.
+    pub name: Name,
+    pub kind: Type,
+    /// Mean logical bytes a row.
+    pub width: f64,
+    /// Only for the ordered columns that were asked for.
+    pub ranked: Option<Arc<Ranked>>,
+}
+
+impl Profile {
+    pub fn read(path: &Path, table: &Table, ranks: &(impl Fn(&str) -> bool + Sync)) -> Result<Profile> {
+        let columns = input::read_columns(path, &|name| table.column(name).map(|column| column.kind), MOST_ROWS)?;
+        if columns.kept == 0 {
+            return Err(Error::file(path, "the sample has no rows; export it again with a larger share"));
+        }
+        if !table.columns.is_empty() && columns.columns.iter().all(|column| table.column(&column.name).is_none()) {
+            return Err(Error::file(
+                path,
+                format!("no column of this sample is one of {}; is it that table's?", table.name),
+            ));
+        }
+        Ok(Profile::of(columns, table, ranks))
+    }
+
+    pub fn of(sample: Columns, table: &Table, ranks: &(impl Fn(&str) -> bool + Sync)) -> Profile {
+        let mut shuffled: Vec<u32> = (0..sample.kept as u32).collect();
+        fastrand::Rng::with_seed(0).shuffle(&mut shuffled);
+        let columns = sample.columns.into_par_iter().map(|column| {
+            let declared = table.column(&column.name).filter(|_| !column.name.contains('.'));
+            let name = declared.map_or_else(|| column.name.into(), |declared| declared.name.clone());
+            let is_wanted = column.kind != Type::Other && ranks(&name);
+            let ranked = is_wanted.then(|| Arc::new(Ranked::from_pool(&column.values, shuffled.clone())));
+            ColumnProfile { name, kind: column.kind, width: column.width, ranked }
+        });
+        Profile { columns: columns.collect(), rows: sample.kept, file_rows: sample.rows, warnings: sample.warnings }
+    }
+
+    pub fn column(&self, name: &str) -> Option<&ColumnProfile> {
+        let exact = self.columns.iter().find(|column| &*column.name == name);
+        exact.or_else(|| self.columns.iter().find(|column| column.name.eq_ignore_ascii_case(name)))
+    }
+
+    pub fn ranked(&self, name: &str) -> Option<&Ranked> {
+        self.column(name)?.ranked.as_deref()
+    }
+}
+
+impl ColumnProfile {
+    /// The same values under the name of a pseudo-column, which takes no space.
+    pub fn alias(&self, name: Name) -> ColumnProfile {
+        ColumnProfile { name, kind: self.kind, width: 0.0, ranked: self.ranked.clone() }
+    }
+}

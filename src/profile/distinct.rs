@@ -1,0 +1,91 @@
+//! Distinct counts: exact, then HyperLogLog++, and from a sample to its table.
+
+use std::hash::{BuildHasherDefault, Hash, Hasher};
+
+use hyperloglogplus::{HyperLogLog, HyperLogLogPlus};
+use rustc_hash::FxHashSet;
+use xxhash_rust::xxh3::Xxh3Default;
+
+use super::Ranked;
+use crate::model::Value;
+
+/// The sketch is slow while it is sparse, so smaller counts stay in a set.
+const MOST_EXACT: usize = 50_000;
+const PRECISION: u8 = 14;
+
+/// Hands the sketch a hash that was already made.
+#[derive(Default)]
+struct Prehashed(u64);
+
+impl Hasher for Prehashed {
+    fn finish(&self) -> u64 {
+        self.0
+    }
+
+    fn write(&mut self, bytes: &[u8]) {
+        self.0 = bytes.try_into().map_or(self.0, u64::from_ne_bytes);
+    }
+}
+
+/// Counts the values of a sample that is too large to keep.
+#[derive(Default)]
+pub struct DistinctCounter {
+    exact: FxHashSet<u64>,
+    sketch: Option<HyperLogLogPlus<u64, BuildHasherDefault<Prehashed>>>,
+}
+
+impl DistinctCounter {
+    pub fn insert(&mut self, value: &Value) {
+        let mut hasher = Xxh3Default::new();
+        value.hash(&mut hasher);
+        if let Some(sketch) = &mut self.sketch {
+            return sketch.insert(&hasher.finish());
+        }
+        self.exact.insert(hasher.finish());
+        if self.exact.len() > MOST_EXACT {
+            self.sketch = HyperLogLogPlus::new(PRECISION, BuildHasherDefault::default()).ok();
+            if let Some(sketch) = &mut self.sketch {
+                std::mem::take(&mut self.exact).iter().for_each(|hash| sketch.insert(hash));
+            }
+        }
+    }
+
+    pub fn count(self) -> f64 {
+        self.sketch.map_or(self.exact.len() as f64, |mut sketch| sketch.count())
+    }
+}
+
+/// The distinct values of a table of `table_rows`, from how many the sample saw only once (the first-order
+/// jackknife of Haas and Stokes, 1998). It runs low on a skewed column.
+pub fn distinct_in_table(column: &Ranked, table_rows: f64) -> f64 {
+    let present = f64::from(column.rows_with(0..column.null_code())).max(1.0);
+    let seen_once = (0..column.null_code()).filter(|&code| column.rows_with(code..code + 1) == 1).count() as f64;
+    let unsampled = (1.0 - column.codes.len() as f64 / table_rows).max(0.0);
+    (column.values.len() as f64 / (1.0 - unsampled * seen_once / present)).round()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn small_counts_are_exact_and_large_ones_close() {
+        let count = |distinct: i64| {
+            let mut counter = DistinctCounter::default();
+            (0..2 * distinct).for_each(|n| counter.insert(&Value::Int(n % distinct)));
+            counter.count()
+        };
+        assert_eq!(count(3000), 3000.0);
+        assert!((count(300_000) / 300_000.0 - 1.0).abs() < 0.03);
+    }
+
+    #[test]
+    fn a_sample_tells_the_tables_count() {
+        let mut rng = fastrand::Rng::with_seed(3);
+        for distinct in [10, 5_000, 200_000] {
+            let sample: Vec<_> = (0..20_000).map(|_| Some(Value::Int(rng.i64(0..distinct)))).collect();
+            let estimate = distinct_in_table(&Ranked::from_rows(&sample), 50e6);
+            assert!((estimate / distinct as f64 - 1.0).abs() < 0.1, "{estimate} for {distinct}");
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! A sample sorted by a layout and cut into blocks, and each block's likely min and max in the whole table.
+
+use std::ops::Range;
+
+use super::curve;
+use super::envelope::Zone;
+use super::prepared::PreparedKey;
+use crate::model::Order;
+use crate::profile::Ranked;
+
+pub struct Blocks<'a> {
+    /// Partition keys, then cluster keys.
+    keys: Vec<&'a PreparedKey>,
+    pub order: Vec<u32>,
+    /// Where each block starts in `order`, and where the last one ends.
+    pub starts: Vec<u32>,
+    /// For each block, the position of the row at its far edge: the next block's first, within a partition.
+    pub far_edges: Vec<u32>,
+    /// For each block and key, the codes that the block spans, or `None` where the key's order says nothing.
+    stretches: Vec<Option<(u32, u32)>>,
+    /// Draws of how far towards the edge of a distribution a block's unsampled rows reach.
+    reaches: Vec<f32>,
+}
+
+/// How to cut the sorted rows.
+#[derive(Clone, Copy)]
+pub struct Cut {
+    pub sampled_rows: f64,
+    /// The rows of each block that the sample lacks.
+    pub unseen_rows: f64,
+}
+
+pub fn sort(partition: &[&PreparedKey], cluster: &[&PreparedKey], order: Order, rows: usize) -> Vec<u32> {
+    let mut keys: Vec<&Ranked> = partition.iter().chain(cluster).map(|key| &*key.ranked).collect();
+    let innermost = if order == Order::Linear || cluster.len() < 2 {
+        keys.pop().map_or_else(|| (0..rows as u32).collect(), |last| last.sorted_rows.clone())
+    } else {
+        let axes = keys.split_off(partition.len());
+        let mut rows: Vec<u32> = (0..rows as u32).collect();
+        rows.sort_by_cached_key(|&row| curve::position(order, &axes, row));
+        rows
+    };
+    keys.iter().rev().fold(innermost, |rows, key| key.sort(rows.into_iter()))
+}
+
+/// The stretches of `order` that share every partition key.
+pub fn partitions(partition: &[&PreparedKey], order: &[u32]) -> Vec<Range<usize>> {
+    let mut found = Vec::new();
+    let mut start = 0;
+    while let Some(&first) = order.get(start) {
+        let same =
+            |row: &u32| partition.iter().all(|key| key.ranked.codes[*row as usize] == key.ranked.codes[first as usize]);
+        found.push(start..start + order[start..].partition_point(same));
+        start = found[found.len() - 1].end;
+    }
+    found
+}
+
+impl<'a> Blocks<'a> {
+    pub fn new(
+        partition: &[&'a PreparedKey],
+        cluster: &[&'a PreparedKey],
+        arrangement: Order,
+        rows: usize,
+        cut: Cut,
+    ) -> Self {
+        let order = sort(partition, cluster, arrangement, rows);
+        let is_sampled = cut.unseen_rows >= 1.0;
+        let mut rng = fastrand::Rng::with_seed(0);
+        // The greatest of n uniform draws is one draw to the power 1/n.
+        let reaches =
+            (0..509 * usize::from(is_sampled)).map(|_| rng.f64().powf(1.0 / cut.unseen_rows) as f32).collect();
+        let keys = [partition, cluster].concat();
+        let mut blocks =
+            Blocks { keys, order, starts: Vec::new(), far_edges: Vec::new(), stretches: Vec::new(), reaches };
+        for range in partitions(partition, &blocks.order) {
+            let offsets = (0..).map(|block| (f64::from(block) * cut.sampled_rows + 1e-6) as usize);
+            let mut starts =
+                offsets.map(|offset| range.start + offset).take_while(|&start| start < range.end).peekable();
+            while let Some(start) = starts.next() {
+                let end = starts.peek().copied().unwrap_or(range.end);
+                let far_edge = end.min(range.end - 1);
+                blocks.starts.push(start as u32);
+                blocks.far_edges.push(far_edge as u32);
+                let seen = start..if is_sampled { far_edge + 1 } else { end };
+                if arrangement == Order::Linear || cluster.len() < 2 {
+                    let open_ends = (is_sampled && start == range.start, is_sampled && end == range.end);
+                    blocks.add_linear_stretches(seen, partition.len(), open_ends);
+                } else {
+                    blocks.add_curve_stretches(seen, partition.len(), is_sampled);
+                }
+            }
+        }
+        blocks.starts.push(rows as u32);
+        blocks
+    }
+
+    /// Keys are constant up to the first that differs between the block's edges, and later keys can be anything.
+    fn add_linear_stretches(&mut self, seen: Range<usize>, first_cluster_key: usize, (opens, closes): (bool, bool)) {
+        let (near, far) = (self.order[seen.start] as usize, self.order[seen.end - 1] as usize);
+        let mut is_ordered = true;
+        for (depth, key) in self.keys.iter().enumerate() {
+            let (mut first, mut last) = (key.ranked.codes[near], key.ranked.codes[far]);
+            if depth == first_cluster_key && first != last {
+                // A partition's outermost sampled rows are not its outermost rows.
+                first = if opens { 0 } else { first };
+                last = if closes { last.max(key.ranked.null_code().saturating_sub(1)) } else { last };
+            }
+            self.stretches.push(is_ordered.then_some((first, last)));
+            is_ordered &= first == last;
+        }
+    }
+
+    fn add_curve_stretches(&mut self, seen: Range<usize>, first_cluster_key: usize, is_sampled: bool) {
+        for (depth, key) in self.keys.iter().enumerate() {
+            let codes = self.order[seen.clone()].iter().map(|&row| key.ranked.codes[row as usize]);
+            let (first, last) = codes.fold((u32::MAX, 0), |(first, last), code| (first.min(code), last.max(code)));
+            // On average n rows span (n - 1) / (n + 1) of the range that they were drawn from.
+            let margin = (last - first) / (seen.len() as u32).saturating_sub(1).max(1)
+                * u32::from(is_sampled && depth >= first_cluster_key);
+            self.stretches.push(Some((first.saturating_sub(margin), (last + margin).min(key.ranked.null_code()))));
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.far_edges.len()
+    }
+
+    pub fn rows_of(&self, block: usize) -> &[u32] {
+        &self.order[self.starts[block] as usize..self.starts[block + 1] as usize]
+    }
+
+    /// Each block's zone on the sample's column number `index`.
+    pub fn column_zones(&self, index: usize, column: &Ranked) -> Vec<Zone> {
+        let related: Vec<_> = self.keys.iter().enumerate().filter(|(_, key)| key.envelopes.relates_to(index)).collect();
+        self.zones(column, index, |block| {
+            let bounds = related
+                .iter()
+                .filter_map(|&(depth, key)| key.envelopes.bound(&key.ranked, self.stretch(block, depth)?, index));
+            bounds.fold(Zone::whole(column), Zone::intersection)
+        })
+    }
+
+    /// Each block's zone on the layout's key number `depth`.
+    pub fn key_zones(&self, depth: usize) -> Vec<Zone> {
+        let key = &self.keys[depth].ranked;
+        self.zones(key, 100 + depth, |block| {
+            self.stretch(block, depth).map_or(Zone::whole(key), |codes| Zone::of_codes(key, codes))
+        })
+    }
+
+    fn stretch(&self, block: usize, depth: usize) -> Option<(u32, u32)> {
+        self.stretches[block * self.keys.len() + depth]
+    }
+
+    /// What the sampled rows show, widened by the rows that were not sampled, which fall anywhere within `bound`.
+    fn zones(&self, column: &Ranked, salt: usize, bound: impl Fn(usize) -> Zone) -> Vec<Zone> {
+        let null_share = column.null_rows() as f32 / column.codes.len() as f32;
+        let zone = |block: usize| {
+            let seen = Zone::of_rows(column, self.rows_of(block));
+            if self.reaches.is_empty() {
+                return seen;
+            }
+            let reach = |side: usize| self.reaches[(block * 3 + side + salt * 67) % 509];
+            let mut unseen = bound(block);
+            if unseen.low < unseen.high {
+                let (from, to) = (column.rows_below[unseen.low as usize], column.rows_below[unseen.high as usize]);
+                let short_by = |side| (((to - from) as f32 * (1.0 - reach(side))) as u32).min(to - from - 1);
+                if short_by(0) > 0 {
+                    unseen.low = column.code_at(from + short_by(0));
+                }
+                if short_by(1) > 0 {
+                    unseen.high = column.code_at(to - 1 - short_by(1)) + 1;
+                }
+            }
+            unseen.null &= null_share >= 1.0 - reach(2);
+            seen.hull(unseen)
+        };
+        (0..self.len()).map(zone).collect()
+    }
+}

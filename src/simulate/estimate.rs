@@ -1,0 +1,142 @@
+//! A simulation's result with its range.
+
+use rustc_hash::FxHashMap;
+use statrs::distribution::{ContinuousCDF, Normal};
+
+use super::{Arrangement, Options, Simulator};
+use crate::engine::BlockRows;
+
+/// The standard error of the rows that a read takes beyond its matches, as a share of them: where blocks really
+/// start, and what their unsampled rows hold. Rows made up from statistics also lack most correlations.
+const WASTE_ERROR: f64 = 0.06;
+const SYNTHETIC_WASTE_ERROR: f64 = 0.25;
+
+/// By read, rows of the whole table.
+#[derive(Debug, Clone)]
+pub struct Estimate {
+    pub likely: Vec<f64>,
+    /// With the finest blocks that the engine may use, and with the coarsest.
+    pub finest: Vec<f64>,
+    pub coarsest: Vec<f64>,
+    /// Half of the 90% range that sampling leaves around a total, as a share of it.
+    pub spread: f64,
+}
+
+/// What all estimates of one table share.
+pub struct Estimator<'a> {
+    pub simulator: Simulator<'a>,
+    pub blocks: BlockRows,
+    /// By read, the rows that pass its filter.
+    pub matching: Vec<f64>,
+    pub is_synthetic: bool,
+}
+
+/// The standard errors in half of a 90% range.
+pub fn range_factor() -> f64 {
+    Normal::standard().inverse_cdf(0.95)
+}
+
+impl Estimator<'_> {
+    pub fn options(&self, rewritten: bool) -> Options {
+        Options { block_rows: self.blocks.likely, rewritten, hurried: false }
+    }
+
+    pub fn estimate(&self, arrangement: &Arrangement, rewritten: bool) -> Estimate {
+        let options = self.options(rewritten);
+        let (likely, sampling_error) =
+            rayon::join(|| self.rows(arrangement, options), || self.sampling_error(arrangement, options));
+        let with = |block_rows: f64| {
+            if block_rows == options.block_rows {
+                likely.clone()
+            } else {
+                self.rows(arrangement, Options { block_rows, ..options })
+            }
+        };
+        let (finest, coarsest) = rayon::join(|| with(self.blocks.finest), || with(self.blocks.coarsest));
+        let errors = [sampling_error, self.waste_error(&likely), self.run_sampling_error(&likely)];
+        let error = errors.iter().map(|error| error * error).sum::<f64>().sqrt();
+        Estimate { spread: (range_factor() * error / self.total(&likely).max(1.0)).min(1.0), likely, finest, coarsest }
+    }
+
+    pub fn total(&self, by_read: &[f64]) -> f64 {
+        self.simulator.reads.iter().zip(by_read).map(|(read, value)| read.weight * value).sum()
+    }
+
+    /// Where real blocks are finer than the sample can show, the waste at the edges of what a read takes is scaled
+    /// down along the line through two coarser simulations. Waste falls no slower than that line, so this errs high.
+    pub fn rows(&self, arrangement: &Arrangement, options: Options) -> Vec<f64> {
+        let (simulator, finest) = (&self.simulator, self.simulator.finest_block_rows());
+        let rows = simulator.rows_read(arrangement, options);
+        if options.block_rows >= finest {
+            return rows;
+        }
+        let coarser = simulator.rows_read(arrangement, Options { block_rows: 2.0 * finest, ..options });
+        let mut by_shape = FxHashMap::<usize, (f64, f64)>::default();
+        for (i, read) in simulator.reads.iter().enumerate() {
+            let (growth, waste) = by_shape.entry(read.shape).or_default();
+            *growth += read.weight * (coarser[i] - rows[i]);
+            *waste += read.weight * (rows[i] - self.matching[i]).max(0.0);
+        }
+        let scaled = simulator.reads.iter().enumerate().map(|(i, read)| {
+            let (growth, waste) = by_shape[&read.shape];
+            let at_edges = if waste > 0.0 { (growth / waste).clamp(0.0, 1.0) } else { 0.0 };
+            rows[i] - (rows[i] - self.matching[i]).max(0.0) * at_edges * (1.0 - options.block_rows / finest)
+        });
+        scaled.collect()
+    }
+
+    /// The total is a sum over sampled rows of how often each is read, so its error is that of a mean.
+    fn sampling_error(&self, arrangement: &Arrangement, options: Options) -> f64 {
+        let (simulator, rows) = (&self.simulator, &self.simulator.rows);
+        let mut changes = vec![0.0; rows.len() + 1];
+        simulator.for_each_stretch_read(arrangement, Options { hurried: true, ..options }, |read, positions, _| {
+            changes[positions.start as usize] += simulator.reads[read].weight;
+            changes[positions.end as usize] -= simulator.reads[read].weight;
+        });
+        let loads = changes[..rows.len()].iter().scan(0.0, |load, change| {
+            *load += change;
+            Some(*load)
+        });
+        let deviation = statrs::statistics::Statistics::population_std_dev(loads);
+        rows.scale * deviation * (rows.len() as f64 * (1.0 - 1.0 / rows.scale).max(0.0)).sqrt()
+    }
+
+    fn waste_error(&self, rows: &[f64]) -> f64 {
+        let sample = &self.simulator.rows;
+        let table_rows = sample.scale * sample.len() as f64;
+        // A read that skips nothing is not in doubt, however much it wastes.
+        let doubt: Vec<_> = rows
+            .iter()
+            .zip(&self.matching)
+            .map(|(rows, matching)| (rows - matching).min(table_rows - rows).max(0.0))
+            .collect();
+        // No sampled row may match a read that still takes a block or two.
+        let unseen: Vec<_> =
+            rows.iter().map(|&rows| if rows == 0.0 && sample.scale > 1.0 { self.blocks.likely } else { 0.0 }).collect();
+        self.total(&doubt) * if self.is_synthetic { SYNTHETIC_WASTE_ERROR } else { WASTE_ERROR } + self.total(&unseen)
+    }
+
+    /// A frequent shape is simulated on a sample of its runs.
+    fn run_sampling_error(&self, rows: &[f64]) -> f64 {
+        let mut by_shape = FxHashMap::<usize, (f64, f64)>::default();
+        for (read, rows) in self.simulator.reads.iter().zip(rows) {
+            let (weight, total) = by_shape.entry(read.shape).or_default();
+            (*weight, *total) = (*weight + read.weight, *total + read.weight * rows);
+        }
+        let variances = self.simulator.reads.iter().zip(rows).map(|(read, rows)| {
+            let (weight, total) = by_shape[&read.shape];
+            read.weight * (read.weight - 1.0).max(0.0) * (rows - total / weight).powi(2)
+        });
+        variances.sum::<f64>().sqrt()
+    }
+}
+
+impl Estimate {
+    /// The 90% range of any total that grows with the rows read.
+    pub fn range(&self, total: impl Fn(&[f64]) -> f64) -> [f64; 2] {
+        let totals = [total(&self.likely), total(&self.finest), total(&self.coarsest)];
+        let (least, most) =
+            totals.iter().fold((f64::INFINITY, 0.0_f64), |(least, most), &total| (least.min(total), most.max(total)));
+        [least * (1.0 - self.spread), most * (1.0 + self.spread)]
+    }
+}

@@ -1,0 +1,348 @@
+//! Scores one layout against every read.
+
+use std::sync::Arc;
+
+use super::bitset::{BlockSet, Cells, TILE_BLOCKS, ZoneSets, both, first_blocks, for_each_run, narrow};
+use super::blocks::{self, Blocks, Cut};
+use super::predicate::{Predicate, as_statistics_see, by_prefix, merged, usable_part, with_closed_fractions};
+use super::prepared::{Domains, PreparedKey, Role};
+use super::read::Read;
+use super::rows::Rows;
+use super::sparse_index::may_match;
+use crate::engine::{Engine, Level, Statistics, Storage};
+use crate::keys::implied;
+use crate::model::{Filter, KeyExpr, Layout, Name, Order, Test, Type, Value};
+use crate::profile::Ranked;
+
+/// A block is simulated with at least this many sampled rows, however small the real ones are.
+const LEAST_SAMPLED_ROWS: f64 = 4.0;
+const MOST_BLOCKS: f64 = 65_536.0;
+
+pub struct Simulator<'a> {
+    pub engine: &'a dyn Engine,
+    pub storage: Storage,
+    pub rows: Rows<'a>,
+    pub reads: Vec<Read>,
+    /// For each read, what the min and max of columns can skip.
+    predicates: Vec<Predicate>,
+    /// For each column that some read tests.
+    cells: Vec<Option<Cells>>,
+    pub(super) domains: Domains,
+    load_order: Option<PreparedKey>,
+}
+
+/// A layout whose keys are ready to be simulated.
+#[derive(Clone, Default)]
+pub struct Arrangement {
+    pub partition: Vec<Arc<PreparedKey>>,
+    pub cluster: Vec<Arc<PreparedKey>>,
+    pub order: Order,
+    pub indexed: Vec<Name>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Options {
+    /// Rows in a block of the whole table.
+    pub block_rows: f64,
+    /// Queries that can be are rewritten to name the stored keys.
+    pub rewritten: bool,
+    /// Leave out a sparse index, which is slow to ask and adds little to min/max indexes on the same columns.
+    pub hurried: bool,
+}
+
+impl Arrangement {
+    pub fn keys(&self) -> impl Iterator<Item = &PreparedKey> {
+        self.partition.iter().chain(&self.cluster).map(|key| &**key)
+    }
+
+    pub fn layout(&self) -> Layout {
+        let keys = |prepared: &[Arc<PreparedKey>]| prepared.iter().map(|key| key.key.clone()).collect();
+        Layout {
+            partition: keys(&self.partition),
+            cluster: keys(&self.cluster),
+            order: self.order,
+            indexed: self.indexed.clone(),
+        }
+    }
+
+    /// Logical bytes that the stored keys add to a row.
+    pub fn stored_width(&self) -> f64 {
+        self.stored().map(|key| key.stored_width).sum()
+    }
+
+    /// Logical bytes that the stored keys add to each row that a read takes.
+    pub fn added_width(&self, index: usize, read: &Read, rewritten: bool) -> f64 {
+        let is_read = |key: &&PreparedKey| read.reads_every_column || rewritten && key.is_tested_by(index);
+        self.stored().filter(is_read).map(|key| key.stored_width).sum()
+    }
+
+    /// Whether `rewrite` would change the query of this read.
+    pub fn rewrites(&self, index: usize) -> bool {
+        self.stored().any(|key| key.is_tested_by(index))
+    }
+
+    /// A column that is both a partition and a cluster key is stored once.
+    fn stored(&self) -> impl Iterator<Item = &PreparedKey> {
+        let repeats = |key: &PreparedKey| self.partition.iter().any(|other| other.key.stored_as == key.key.stored_as);
+        let cluster = self.cluster.iter().filter(move |key| !repeats(key));
+        self.partition.iter().chain(cluster).map(|key| &**key).filter(|key| key.key.stored_as.is_some())
+    }
+}
+
+impl PreparedKey {
+    fn is_tested_by(&self, read: usize) -> bool {
+        self.tests.get(read).is_some_and(Option::is_some)
+    }
+}
+
+impl<'a> Simulator<'a> {
+    pub fn new(
+        engine: &'a dyn Engine,
+        storage: Storage,
+        rows: Rows<'a>,
+        reads: Vec<Read>,
+        loaded_by: Option<&Name>,
+    ) -> Self {
+        let columns: Vec<_> = rows.columns.iter().map(|column| (column.name.clone(), column.kind)).collect();
+        let domains = Domains::new(&columns, reads.iter().map(|read| read.rewritable.as_ref()));
+        let mut simulator = Simulator {
+            engine,
+            storage,
+            rows,
+            reads,
+            predicates: Vec::new(),
+            cells: Vec::new(),
+            domains,
+            load_order: None,
+        };
+        simulator.predicates = simulator.reads.iter().map(|read| simulator.block_predicate(&read.filter)).collect();
+        let mut tests = vec![Vec::new(); columns.len()];
+        simulator
+            .predicates
+            .iter()
+            .for_each(|predicate| predicate.for_each_test(&mut |index, places| tests[index].push(places)));
+        let cells = tests
+            .into_iter()
+            .zip(&simulator.rows.columns)
+            .map(|(tests, column)| (!tests.is_empty()).then(|| Cells::new(&column.ranked, tests)));
+        simulator.cells = cells.collect();
+        simulator.set_load_order(loaded_by);
+        simulator
+    }
+
+    pub fn set_load_order(&mut self, loaded_by: Option<&Name>) {
+        self.load_order = loaded_by.and_then(|name| {
+            let ranked = self.rows.columns[self.rows.index_of(name)?].ranked.clone();
+            Some(self.assemble(KeyExpr::Column(name.clone()).into(), ranked, Vec::new()))
+        });
+    }
+
+    pub(super) fn sees(&self, test: &Test, level: Level) -> bool {
+        self.engine.prunes(test, self.rows.kind_of(&test.column), level)
+    }
+
+    fn block_predicate(&self, filter: &Filter) -> Predicate {
+        let usable = as_statistics_see(
+            &usable_part(filter, &self.storage, &|test| self.sees(test, Level::Block)),
+            &self.storage,
+        );
+        Predicate::from_filter(&merged(&usable, &|name| self.rows.kind_of(name)), &|test| {
+            let Some((index, values)) = self.rows.index_of(&test.column).zip(test.values.as_ref()) else {
+                return Predicate::ALWAYS;
+            };
+            let column = &self.rows.columns[index];
+            match self.storage.statistics_prefix.filter(|_| column.kind == Type::Text) {
+                Some(bytes) => Predicate::Within(index, column.ranked.places(&by_prefix(values, bytes))),
+                None => Predicate::Within(index, column.ranked.places(values)),
+            }
+        })
+    }
+
+    /// A read's whole filter in the sample's codes, whether or not the engine can skip with it.
+    pub fn row_predicate(&self, filter: &Filter) -> Predicate {
+        self.rows.predicate(&merged(filter, &|name| self.rows.kind_of(name)))
+    }
+
+    /// The rows of the table that pass each read's filter, which no layout can skip.
+    pub fn matching_rows(&self) -> Vec<f64> {
+        use rayon::prelude::*;
+        self.reads
+            .par_iter()
+            .map(|read| self.rows.count_passing(&self.row_predicate(&read.filter)) as f64 * self.rows.scale)
+            .collect()
+    }
+
+    /// The key that the sample cannot give, on failure.
+    pub fn arrange<'l>(&self, layout: &'l Layout) -> Result<Arrangement, &'l KeyExpr> {
+        let prepare = |keys: &'l [crate::model::Key], role| {
+            keys.iter()
+                .map(|key| self.prepare(key.clone(), role).map(Arc::new).ok_or(&key.expr))
+                .collect::<Result<Vec<_>, _>>()
+        };
+        let (partition, cluster) =
+            (prepare(&layout.partition, Role::Partition)?, prepare(&layout.cluster, Role::Cluster)?);
+        Ok(Arrangement { partition, cluster, order: layout.order, indexed: layout.indexed.clone() })
+    }
+
+    /// The table's partitions: those in the sample, and as many again as it saw only once.
+    pub fn partition_count(&self, arrangement: &Arrangement) -> f64 {
+        let keys: Vec<_> = arrangement.partition.iter().map(|key| &**key).collect();
+        let partitions = blocks::partitions(&keys, &blocks::sort(&keys, &[], Order::Linear, self.rows.len()));
+        let seen_once = partitions.iter().filter(|rows| rows.len() == 1).count();
+        partitions.len() as f64 + seen_once as f64 * (1.0 - 1.0 / self.rows.scale).max(0.0)
+    }
+
+    /// The smallest block that this sample can show, in rows of the whole table.
+    pub fn finest_block_rows(&self) -> f64 {
+        let least = if self.rows.scale > 1.0 { LEAST_SAMPLED_ROWS } else { 1.0 };
+        least.max(self.rows.len() as f64 / MOST_BLOCKS) * self.rows.scale
+    }
+
+    /// The rows of the table that each read takes.
+    pub fn rows_read(&self, arrangement: &Arrangement, options: Options) -> Vec<f64> {
+        let mut sampled = vec![0_u32; self.reads.len()];
+        self.for_each_stretch_read(arrangement, options, |read, positions, _| sampled[read] += positions.len() as u32);
+        let rows = sampled.iter().zip(&self.reads).map(|(&sampled, read)| {
+            let stops = self.storage.limit_stops_scan && read.filter == Filter::ALWAYS;
+            let enough =
+                read.limit.filter(|_| stops).map_or(f64::INFINITY, |limit| options.block_rows.max(limit as f64));
+            (f64::from(sampled) * self.rows.scale).min(enough)
+        });
+        rows.collect()
+    }
+
+    /// Calls `visit` with a read, a stretch of the sorted sample that it cannot skip, and the blocks in that stretch.
+    pub fn for_each_stretch_read(
+        &self,
+        arrangement: &Arrangement,
+        options: Options,
+        mut visit: impl FnMut(usize, std::ops::Range<u32>, usize),
+    ) {
+        let block_rows = options.block_rows.max(self.finest_block_rows());
+        let cut = Cut {
+            sampled_rows: block_rows / self.rows.scale,
+            unseen_rows: options.block_rows * (1.0 - 1.0 / self.rows.scale),
+        };
+        let mut partition: Vec<&PreparedKey> = arrangement.partition.iter().map(|key| &**key).collect();
+        let mut cluster: Vec<&PreparedKey> = arrangement.cluster.iter().map(|key| &**key).collect();
+        let files = self
+            .storage
+            .sorted_run_blocks
+            .filter(|_| !cluster.is_empty())
+            .map(|blocks| self.files(&partition, cut.sampled_rows * blocks as f64));
+        partition.extend(&files);
+        if cluster.is_empty() {
+            cluster.extend(&self.load_order);
+        }
+        let blocks = Blocks::new(&partition, &cluster, arrangement.order, self.rows.len(), cut);
+
+        let columns = self.rows.columns.iter().zip(&self.cells).enumerate().map(|(index, (column, cells))| {
+            let cells = cells.as_ref().filter(|_| self.has_statistics(&column.name, arrangement))?;
+            Some((cells, blocks.column_zones(index, &column.ranked)))
+        });
+        let columns: Vec<_> = columns.collect();
+        let is_tested = |key: &PreparedKey| !key.tests.is_empty() && (options.rewritten || key.key.stored_as.is_none());
+        let keys = partition.iter().chain(&cluster).enumerate().filter(|(_, key)| is_tested(key));
+        let keys: Vec<_> = keys.map(|(depth, key)| (key, blocks.key_zones(depth))).collect();
+        let uses_index = self.storage.statistics == Statistics::SparseIndex && !options.hurried;
+        let in_index = &arrangement.cluster
+            [..if uses_index { self.engine.keys_in_index(self.rows.table, &arrangement.layout()) } else { 0 }];
+        let index_keys: Vec<&Ranked> = in_index.iter().map(|key| &*key.ranked).collect();
+        let index_tests: Vec<_> =
+            self.reads.iter().filter(|_| uses_index).map(|read| self.index_predicate(read, in_index)).collect();
+
+        for first in (0..blocks.len()).step_by(TILE_BLOCKS) {
+            let tile = first..blocks.len().min(first + TILE_BLOCKS);
+            let column_sets: Vec<_> = columns
+                .iter()
+                .map(|zones| zones.as_ref().map(|(cells, zones)| ZoneSets::new(cells, &zones[tile.clone()])))
+                .collect();
+            let key_sets: Vec<_> =
+                keys.iter().map(|(key, zones)| (&key.tests, ZoneSets::new(&key.cells, &zones[tile.clone()]))).collect();
+            let all = first_blocks(tile.len());
+            for (read, predicate) in self.predicates.iter().enumerate() {
+                let by_keys = key_sets.iter().filter_map(|(tests, sets)| Some(sets.kept_by(tests[read].as_ref()?)));
+                let mut kept: BlockSet =
+                    by_keys.fold(narrow(&all, predicate, &column_sets), |kept, by_key| both(&kept, &by_key));
+                if let Some(test) = index_tests.get(read).filter(|test| **test != Predicate::ALWAYS) {
+                    let row_at = |position: u32| blocks.order[position as usize];
+                    for_each_run(&kept.clone(), |from, to| {
+                        for block in (from..to).filter(|b| {
+                            !may_match(
+                                test,
+                                &index_keys,
+                                row_at(blocks.starts[first + b]),
+                                row_at(blocks.far_edges[first + b]),
+                            )
+                        }) {
+                            kept[block / 64] &= !(1 << (block % 64));
+                        }
+                    });
+                }
+                for_each_run(&kept, |from, to| {
+                    visit(read, blocks.starts[first + from]..blocks.starts[first + to], to - from)
+                });
+            }
+        }
+    }
+
+    fn has_statistics(&self, column: &Name, arrangement: &Arrangement) -> bool {
+        let is_column = |name: &Name| name.eq_ignore_ascii_case(column);
+        match &self.storage.statistics {
+            Statistics::Keys => arrangement.cluster.iter().any(|key| key.key.expr.as_column().is_some_and(is_column)),
+            Statistics::Columns { except } => !except.iter().any(is_column),
+            Statistics::SparseIndex => arrangement.indexed.iter().any(is_column),
+        }
+    }
+
+    fn index_predicate(&self, read: &Read, keys: &[Arc<PreparedKey>]) -> Predicate {
+        let on_key = |filter: &Filter, (depth, key): (usize, &Arc<PreparedKey>)| {
+            let usable = usable_part(filter, &self.storage, &|test| self.sees(test, Level::Index(&key.key.expr)));
+            let is_named = usable
+                .tests()
+                .iter()
+                .any(|test| key.key.expr.sources().iter().any(|name| name.eq_ignore_ascii_case(&test.column)));
+            let usable = if key.key.expr.as_column().is_some() {
+                usable
+            } else {
+                with_closed_fractions(&usable, &|name| self.rows.kind_of(name))
+            };
+            is_named
+                .then(|| Predicate::Within(depth, key.ranked.places(&implied(&key.key.expr, &usable, self.rows.table))))
+        };
+        fn walk(filter: &Filter, on_keys: &impl Fn(&Filter) -> Predicate) -> Predicate {
+            use itertools::Itertools;
+            let is_one_column = filter.tests().iter().map(|test| &test.column).all_equal();
+            match filter {
+                Filter::Or(parts) if !is_one_column => {
+                    Predicate::Any(parts.iter().map(|part| walk(part, on_keys)).collect())
+                }
+                Filter::And(parts) if !is_one_column => {
+                    let nested =
+                        parts.iter().filter(|part| !matches!(part, Filter::Test(_))).map(|part| walk(part, on_keys));
+                    Predicate::All(nested.chain([on_keys(filter)]).collect())
+                }
+                _ => on_keys(filter),
+            }
+        }
+        walk(&read.filter, &|filter| {
+            Predicate::All(keys.iter().enumerate().filter_map(|key| on_key(filter, key)).collect())
+        })
+    }
+
+    /// Where only each file is sorted, rows fall into files in the order of loading: one more level of partitions.
+    fn files(&self, partition: &[&PreparedKey], sampled_rows: f64) -> PreparedKey {
+        let order = blocks::sort(partition, &Vec::from_iter(&self.load_order), Order::Linear, self.rows.len());
+        let (mut file_of_row, mut count) = (vec![0; order.len()], 0);
+        for file in blocks::partitions(partition, &order)
+            .into_iter()
+            .flat_map(|rows| order[rows].chunks(sampled_rows.ceil().max(1.0) as usize))
+        {
+            file.iter().for_each(|&row| file_of_row[row as usize] = count);
+            count += 1;
+        }
+        let numbers: Vec<_> = (0..count).map(|file| Some(Value::Int(file.into()))).collect();
+        let unnamed = KeyExpr::Unknown { sql: String::new(), columns: Vec::new() };
+        self.assemble(unnamed.into(), Arc::new(Ranked::from_pool(&numbers, file_of_row)), Vec::new())
+    }
+}
