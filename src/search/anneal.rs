@@ -1,0 +1,116 @@
+//! Simulated annealing from many starts. Every single step away from load order can look worse than staying, so a
+//! greedy search is not enough.
+
+use fastrand::Rng;
+use itertools::Itertools;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::grow::Grower;
+use super::judge::{Candidate, Identity, Judge};
+use super::moves::Mover;
+
+#[derive(Clone)]
+pub struct Scored {
+    pub candidate: Candidate,
+    pub score: f64,
+}
+
+/// Each round keeps the best chains of the last: how many, their share of the budget, and how much worse a step
+/// they take with even odds at first.
+const ROUNDS: [(usize, f64, f64); 3] = [(8, 0.3, 0.04), (4, 0.25, 0.015), (2, 0.3, 0.005)];
+const START_SHARE: f64 = 0.15;
+const STARTERS: usize = 8;
+
+pub struct Annealer<'a> {
+    pub judge: &'a Judge<'a>,
+    pub grower: &'a Grower<'a>,
+    pub simple: bool,
+}
+
+struct Chain<'a> {
+    mover: Mover<'a>,
+    seen: FxHashMap<Identity, Option<f64>>,
+    simulations: usize,
+}
+
+impl Chain<'_> {
+    fn score(&mut self, candidate: Candidate) -> Option<Scored> {
+        let score = self.seen.entry(candidate.identity()).or_insert_with(|| {
+            let score = self.mover.judge.score(&candidate);
+            self.simulations += usize::from(score.is_some());
+            score
+        });
+        score.map(|score| Scored { candidate, score })
+    }
+
+    /// How much of `budget` is spent. Tries count too, since a small space soon holds nothing new.
+    fn progress(&self, tries: usize, budget: f64) -> f64 {
+        (self.simulations as f64).max(tries as f64 / 4.0) / budget
+    }
+}
+
+impl Annealer<'_> {
+    fn chain(&self, seed: usize) -> Chain<'_> {
+        let mover =
+            Mover { judge: self.judge, grower: self.grower, simple: self.simple, rng: Rng::with_seed(seed as u64) };
+        Chain { mover, seen: FxHashMap::default(), simulations: 0 }
+    }
+
+    /// The best layouts found in about `budget` simulations, best first, and how many simulations were run.
+    /// Each chain has a seed of its own, so the number of threads does not matter.
+    pub fn search(&self, kept: &Candidate, known: &[Scored], budget: f64) -> (Vec<Scored>, usize) {
+        let starts =
+            (0..STARTERS).into_par_iter().map(|seed| self.starts(seed, kept, budget * START_SHARE / STARTERS as f64));
+        let (starts, mut simulations): (Vec<_>, Vec<usize>) = starts.unzip();
+        let mut found = starts.concat();
+        found.extend(known.iter().take(1).cloned().chain(self.chain(0).score(kept.clone())));
+        for (round, (chains, share, heat)) in ROUNDS.into_iter().enumerate() {
+            found = best_of_each_kind(found);
+            let ends = (0..chains).into_par_iter().filter_map(|chain| {
+                let start = found.get(chain).or(found.first())?.clone();
+                Some(self.anneal(100 * (round + 1) + chain, start, heat, budget * share / chains as f64))
+            });
+            let (ends, spent): (Vec<_>, Vec<_>) = ends.unzip();
+            found.extend(ends);
+            simulations.extend(spent);
+        }
+        (best_of_each_kind(found), simulations.iter().sum())
+    }
+
+    fn starts(&self, seed: usize, kept: &Candidate, budget: f64) -> (Vec<Scored>, usize) {
+        let (mut chain, mut found, mut tries) = (self.chain(seed), Vec::new(), 0);
+        while chain.progress(tries, budget) < 1.0 {
+            tries += 1;
+            found.extend(chain.mover.start(kept).and_then(|candidate| chain.score(candidate)));
+            found = best_of_each_kind(found);
+        }
+        (found, chain.simulations)
+    }
+
+    fn anneal(&self, seed: usize, start: Scored, heat: f64, budget: f64) -> (Scored, usize) {
+        let (mut chain, mut now, mut best, mut tries) = (self.chain(seed), start.clone(), start, 0);
+        while let progress @ ..1.0 = chain.progress(tries, budget) {
+            tries += 1;
+            let Some(next) = chain.mover.step(&now.candidate).and_then(|candidate| chain.score(candidate)) else {
+                continue;
+            };
+            if next.score <= now.score * (1.0 - heat * (1.0 - progress).powi(2) * chain.mover.rng.f64().ln()) {
+                now = next;
+            }
+            if now.score < best.score {
+                best = now.clone();
+            }
+        }
+        (best, chain.simulations)
+    }
+}
+
+/// Layouts are of one kind when their keys order the same columns in the same order.
+fn best_of_each_kind(mut found: Vec<Scored>) -> Vec<Scored> {
+    found.sort_by(|a, b| a.score.total_cmp(&b.score));
+    let kind = |scored: &Scored| {
+        (scored.candidate.partition.len(), scored.candidate.slots().map(|slot| slot.dimensions).collect_vec())
+    };
+    found.into_iter().unique_by(kind).take(ROUNDS[0].0).collect()
+}

@@ -1,0 +1,171 @@
+//! Where a column is worth cutting: at the constants that the workload compares with, and at round numbers.
+
+use std::ops::Bound::{self, Excluded, Included, Unbounded};
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use crate::model::{Type, Value, ValueSet, bound_value};
+use crate::profile::Ranked;
+
+/// Whole text values go into keys only from columns with at most this many: the rest may be personal data.
+const MOST_QUOTABLE_TEXTS: f64 = 1000.0;
+const MOST_CONSTANTS: usize = 64;
+const QUANTILES: u32 = 128;
+
+/// The values up to `upper`, which is never unbounded.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Edge {
+    pub upper: Bound<Value>,
+}
+
+impl Edge {
+    pub fn below(value: Value) -> Edge {
+        Edge { upper: Excluded(value) }
+    }
+
+    pub fn values(&self) -> ValueSet {
+        ValueSet::span(Unbounded, self.upper.clone())
+    }
+
+    /// How many of the column's codes lie on the low side.
+    pub fn codes(&self, column: &Ranked) -> u32 {
+        column.places(&self.values()).code_ranges().next().map_or(0, |codes| codes.end)
+    }
+}
+
+/// The edges that the workload uses again and again, the most used first. Each set is typed and has a weight.
+pub fn workload_edges<'a>(sets: impl Iterator<Item = (&'a ValueSet, f64)>) -> Vec<Edge> {
+    let mut uses = FxHashMap::<Edge, f64>::default();
+    let mut total = 0.0;
+    for (set, weight) in sets.filter(|(set, _)| set.spans().len() <= MOST_CONSTANTS) {
+        total += weight;
+        for (low, high) in set.spans() {
+            let before = match low {
+                Included(value) => Excluded(value.clone()),
+                Excluded(value) => Included(value.clone()),
+                Unbounded => Unbounded,
+            };
+            let after = match high {
+                Included(Value::Int(n)) if *n < i64::MAX => Excluded(Value::Int(n + 1)),
+                other => other.clone(),
+            };
+            for upper in [before, after].into_iter().filter(|upper| bound_value(upper).is_some_and(is_writable)) {
+                *uses.entry(Edge { upper }).or_default() += weight;
+            }
+        }
+    }
+    let order = |edge: &Edge| (bound_value(&edge.upper).cloned(), matches!(edge.upper, Included(_)));
+    let popular = uses.into_iter().filter(|(_, weight)| *weight >= total / MOST_CONSTANTS as f64);
+    popular
+        .sorted_by(|a, b| b.1.total_cmp(&a.1).then_with(|| order(&a.0).cmp(&order(&b.0))))
+        .map(|used| used.0)
+        .take(MOST_CONSTANTS)
+        .collect()
+}
+
+fn is_writable(value: &Value) -> bool {
+    value.as_f64().is_none_or(f64::is_finite)
+}
+
+/// Round edges that cut the column into about `parts` equal shares.
+pub fn quantile_edges(column: &Ranked, parts: u32) -> Vec<Edge> {
+    let at = |part: u32, offset: f64| column.quantile((f64::from(part) + offset) / f64::from(parts));
+    let edges = (1..parts).filter_map(|part| match (at(part, -0.25)?, at(part, 0.25)?) {
+        (Value::Int(low), Value::Int(high)) => {
+            Some(Value::Int((roundest(*low as f64, *high as f64)? as i64).clamp(*low, *high)))
+        }
+        (Value::Text(low), Value::Text(high)) => {
+            // The shortest start of `high` that is past `low`, unless that gives away most of a value.
+            let shared = low.chars().zip(high.chars()).take_while(|(a, b)| a == b).count();
+            (shared + 1 <= high.chars().count() / 2)
+                .then(|| Value::text(&high.chars().take(shared + 1).collect::<String>()))
+        }
+        (low, high) => roundest(low.as_f64()?, high.as_f64()?).map(Value::Float),
+    });
+    edges.dedup().map(Edge::below).collect()
+}
+
+/// Every edge worth trying, in order, with no two that split the sample alike. `distinct` is the table's count.
+pub fn candidate_edges(column: &Ranked, kind: Type, distinct: f64, from_workload: Vec<Edge>) -> Vec<Edge> {
+    let is_quotable = kind != Type::Text || distinct <= MOST_QUOTABLE_TEXTS;
+    let mut edges = if is_quotable { from_workload } else { Vec::new() };
+    if is_quotable && column.values.len() <= QUANTILES as usize {
+        edges.extend(column.values.iter().filter(|value| is_writable(value)).cloned().map(Edge::below));
+    } else {
+        edges.extend(quantile_edges(column, QUANTILES));
+    }
+    let splits = edges
+        .into_iter()
+        .map(|edge| (edge.codes(column), edge))
+        .filter(|(codes, _)| (1..column.null_code()).contains(codes));
+    splits.unique_by(|split| split.0).sorted_by_key(|split| split.0).map(|split| split.1).collect()
+}
+
+/// The number in `low..=high` with the fewest digits.
+pub fn roundest(low: f64, high: f64) -> Option<f64> {
+    let size = low.abs().max(high.abs());
+    let top = Some(size.max(1e-300).log10().floor() as i32).filter(|_| size.is_finite())?;
+    let steps = (top - 15..=top + 1).rev().flat_map(|power| [(10.0, power), (5.0, power)]);
+    let multiples = steps.filter_map(|(digit, power)| {
+        decimal(((low + high) / 2.0 / (digit * 10_f64.powi(power))).round() * digit, power)
+    });
+    multiples.into_iter().find(|number| (low..=high).contains(number)).or(Some(high))
+}
+
+/// `digits` times ten to the `power`, as it would be typed: 0.3, not 0.30000000000000004.
+pub fn decimal(digits: f64, power: i32) -> Option<f64> {
+    format!("{digits}e{power}").parse().ok().map(|number: f64| number + 0.0)
+}
+
+/// Round widths that cut the bulk of a numeric column into between two and `most` buckets, widest first.
+pub fn round_widths(column: &Ranked, kind: Type, most: f64) -> Vec<Value> {
+    let at = |share| column.quantile(share).and_then(Value::as_f64);
+    let Some(span) = at(0.99).zip(at(0.01)).map(|(high, low)| high - low).filter(|span| span.is_normal()) else {
+        return Vec::new();
+    };
+    let top = span.log10().floor() as i32;
+    let widths = (top - 5..=top)
+        .rev()
+        .flat_map(|power| [5.0, 4.0, 3.0, 2.0, 1.5, 1.0].map(|digits| decimal(digits, power)))
+        .flatten();
+    let useful =
+        widths.filter(|width| span / width > 1.2 && span / width <= most.min(column.values.len() as f64 / 1.5));
+    useful
+        .filter_map(|width| {
+            if kind == Type::Int {
+                (width.fract() == 0.0).then_some(Value::Int(width as i64))
+            } else {
+                Some(Value::Float(width))
+            }
+        })
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn edges_have_as_few_digits_as_their_range_allows() {
+        for (low, high, edge) in [
+            (0.27, 0.33, 0.3),
+            (-0.4, 0.2, 0.0),
+            (40.612, 40.668, 40.65),
+            (1180.0, 1320.0, 1300.0),
+            (-74.03, -73.98, -74.0),
+        ] {
+            assert_eq!(roundest(low, high), Some(edge));
+        }
+    }
+
+    #[test]
+    fn a_column_of_many_texts_gives_away_none_of_them() {
+        let addresses: Vec<_> =
+            (0..5000).map(|n| Some(Value::text(&format!("{:04}@example.com", n * 7 % 5000)))).collect();
+        let asked = workload_edges([(&ValueSet::of(addresses[9].clone()), 50.0)].into_iter());
+        let edges = candidate_edges(&Ranked::from_rows(&addresses), Type::Text, 5000.0, asked);
+        assert!(edges.len() > 20);
+        assert!(edges.iter().all(|edge| !bound_value(&edge.upper).unwrap().to_string().contains('@')));
+    }
+}

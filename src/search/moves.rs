@@ -1,0 +1,213 @@
+//! Random steps from one candidate to another, and random places to start.
+
+use fastrand::Rng;
+
+use super::bucket::MOST_BUCKETS;
+use super::grow::{Grower, Growth};
+use super::judge::{Candidate, Judge, Slot};
+use super::space::Recipe;
+use super::tree::{Cut, Tree};
+use crate::engine::Buckets;
+
+pub struct Mover<'a> {
+    pub judge: &'a Judge<'a>,
+    pub grower: &'a Grower<'a>,
+    /// No trees and no new columns.
+    pub simple: bool,
+    pub rng: Rng,
+}
+
+impl Mover<'_> {
+    /// A layout made up from nothing but what has to stay: coarse keys first, and one fine key last.
+    pub fn start(&mut self, kept: &Candidate) -> Option<Candidate> {
+        let mut candidate = kept.clone();
+        if self.rng.bool() {
+            self.change_partition(&mut candidate);
+        }
+        if self.judge.limits.cluster_fixed.is_some() {
+            return Some(candidate);
+        }
+        candidate.order = *self.rng.choice(&self.judge.rules.orders)?;
+        let last = self.dimension()?;
+        candidate.cluster.extend(self.judge.slot(Recipe::Form(last, 0)).filter(|_| self.rng.u8(0..8) > 0));
+        if self.has_trees() && self.rng.u8(0..4) > 0 {
+            let tree = self.new_tree(&candidate, true)?;
+            candidate.cluster.insert(0, tree);
+        }
+        while candidate.cluster.len() < self.judge.rules.max_cluster_keys.min(4)
+            && self.rng.u8(0..5) < if self.has_trees() { 2 } else { 4 }
+        {
+            let key = self.new_key(&candidate)?;
+            candidate.cluster.insert(self.rng.usize(..candidate.cluster.len().max(1)), key);
+        }
+        Some(candidate)
+    }
+
+    pub fn step(&mut self, from: &Candidate) -> Option<Candidate> {
+        let mut next = from.clone();
+        if self.judge.limits.cluster_fixed.is_some() || self.rng.u8(0..100) < 6 {
+            return self.change_partition(&mut next).map(|()| next);
+        }
+        let is_full = next.cluster.len() >= self.judge.rules.max_cluster_keys.min(4);
+        let at = self.rng.usize(..next.cluster.len().max(1));
+        let roll = if next.cluster.is_empty() { 0 } else { self.rng.u8(0..100) };
+        match roll {
+            0..20 => {
+                if !next.cluster.is_empty() && (is_full || self.rng.bool()) {
+                    next.cluster.remove(at);
+                }
+                let key = self.new_key(&next)?;
+                next.cluster.insert(self.rng.usize(..=next.cluster.len()), key);
+            }
+            20..27 => {
+                let key = next.cluster.remove(at);
+                next.cluster.insert(self.rng.usize(..=next.cluster.len()), key);
+            }
+            27..30 => drop(next.cluster.remove(at)),
+            30..33 if self.judge.rules.orders.len() > 1 => next.order = *self.rng.choice(&self.judge.rules.orders)?,
+            _ => {
+                // A tree has far more ways to change than a plain key.
+                let ways =
+                    |slot: &Slot| if let Recipe::Tree(tree) = &slot.recipe { 2.0 + tree.leaves() as f64 } else { 2.0 };
+                let at = self.weighted(next.cluster.iter().map(ways))?;
+                let old = next.cluster.remove(at);
+                let recipe = self.changed(&old, &next)?;
+                next.cluster.insert(at, self.judge.slot(recipe)?);
+            }
+        }
+        Some(next)
+    }
+
+    fn has_trees(&self) -> bool {
+        !self.simple && self.judge.space.cuttable() != 0
+    }
+
+    fn weighted(&mut self, weights: impl Iterator<Item = f64> + Clone) -> Option<usize> {
+        let mut left = self.rng.f64() * weights.clone().sum::<f64>();
+        weights.into_iter().position(|weight| {
+            left -= weight;
+            left < 0.0
+        })
+    }
+
+    fn dimension(&mut self) -> Option<usize> {
+        self.weighted(self.judge.space.dimensions.iter().map(|dimension| dimension.demand.sqrt()))
+    }
+
+    fn forms(&self, dimension: usize) -> usize {
+        let space = self.judge.space;
+        if self.simple && space.buckets == Buckets::Stored { 1 } else { space.dimensions[dimension].forms.len() }
+    }
+
+    fn change_partition(&mut self, candidate: &mut Candidate) -> Option<()> {
+        let keys = self.judge.space.partition_keys.len();
+        if self.judge.limits.partition_fixed.is_some() || keys == 0 {
+            return None;
+        }
+        let count = candidate.partition.len();
+        if count > 0 && (count >= self.judge.rules.max_partition_keys.min(2) || self.rng.bool()) {
+            candidate.partition.remove(self.rng.usize(..count));
+            if self.rng.u8(0..4) == 0 {
+                return Some(());
+            }
+        }
+        let dimension = 1 << self.dimension()?;
+        let of_dimension: Vec<_> = (0..keys)
+            .filter(|&i| self.judge.space.dimensions_of(&self.judge.space.partition_keys[i]) == dimension)
+            .collect();
+        let slot = self.judge.slot(Recipe::Partition(self.rng.choice(of_dimension)?))?;
+        candidate.partition.retain(|other| other.dimensions != slot.dimensions);
+        candidate.partition.push(slot);
+        Some(())
+    }
+
+    fn new_key(&mut self, others: &Candidate) -> Option<Slot> {
+        if self.has_trees() && self.rng.u8(0..3) == 0 {
+            let is_wide = self.rng.u8(0..3) == 0;
+            return self.new_tree(others, is_wide);
+        }
+        let dimension = self.dimension()?;
+        let form = if self.rng.u8(0..3) == 0 { 0 } else { self.rng.usize(..self.forms(dimension)) };
+        self.judge.slot(Recipe::Form(dimension, form))
+    }
+
+    fn new_tree(&mut self, others: &Candidate, is_wide: bool) -> Option<Slot> {
+        let dimensions =
+            if is_wide { self.rng.u32(..) | self.rng.u32(..) | self.rng.u32(..) } else { 1 << self.dimension()? };
+        let leaves = self.log_uniform(2.0, MOST_BUCKETS as f64 * 1.5).min(MOST_BUCKETS as f64) as usize;
+        let growth = self.growth(others, dimensions, leaves);
+        self.judge.slot(Recipe::Tree(Some(self.grower.grow(&[], None, &growth)).filter(|tree| *tree != Tree::Leaf)?))
+    }
+
+    fn log_uniform(&mut self, low: f64, high: f64) -> f64 {
+        low * (high / low).powf(self.rng.f64())
+    }
+
+    fn growth(&mut self, others: &Candidate, dimensions: u32, leaves: usize) -> Growth {
+        Growth {
+            dimensions: dimensions & self.judge.space.cuttable(),
+            ordered_elsewhere: others.slots().fold(0, |bits, slot| bits | slot.dimensions),
+            trust: (self.rng.f64() * 1.3).min(1.0),
+            waste: self.log_uniform(0.1, 5.0),
+            leaves,
+        }
+    }
+
+    fn changed(&mut self, old: &Slot, others: &Candidate) -> Option<Recipe> {
+        match &old.recipe {
+            Recipe::Form(dimension, _) if self.has_trees() && self.rng.u8(0..4) == 0 => {
+                let leaves = self.log_uniform(2.0, MOST_BUCKETS as f64) as usize;
+                let growth = self.growth(others, 1 << dimension, leaves);
+                Some(self.grower.grow(&[], None, &growth)).filter(|tree| *tree != Tree::Leaf).map(Recipe::Tree)
+            }
+            Recipe::Form(dimension, form) => {
+                let nearby =
+                    form.checked_add_signed(self.rng.choice([-2, -1, -1, 1, 1, 2])?).filter(|_| self.rng.u8(0..4) > 0);
+                let forms = self.forms(*dimension);
+                Some(Recipe::Form(
+                    *dimension,
+                    nearby.filter(|&form| form < forms).unwrap_or_else(|| self.rng.usize(..forms)),
+                ))
+            }
+            Recipe::Tree(tree) => {
+                // Half of the nodes are leaves, so most changes are small.
+                let room = MOST_BUCKETS - tree.leaves();
+                let index = self.rng.usize(..2 * tree.leaves() - 1);
+                let changed = tree.with_node(index, &mut Vec::new(), |node, way| {
+                    self.changed_node(node, way, old.dimensions, room, others)
+                });
+                (changed != *tree && changed != Tree::Leaf).then_some(Recipe::Tree(changed))
+            }
+            Recipe::Partition(_) | Recipe::Kept => None,
+        }
+    }
+
+    fn changed_node(&mut self, node: &Tree, way: &[(Cut, bool)], in_use: u32, room: usize, others: &Candidate) -> Tree {
+        let roll = self.rng.u8(0..10);
+        match node {
+            Tree::Split(_, sides) if roll < 2 => sides[usize::from(sides[1].leaves() > sides[0].leaves())].clone(),
+            Tree::Split(cut, sides) if roll < 4 && !cut.alone => {
+                let edges = self.judge.space.dimensions[cut.dimension].edges.len();
+                let shift =
+                    self.log_uniform(1.0, 1.0 + edges as f64 / 12.0) as i8 * if self.rng.bool() { 1 } else { -1 };
+                let cell = cut.cell.saturating_add_signed(shift).min(edges as u8 - 1);
+                Tree::Split(Cut { cell, ..*cut }, sides.clone())
+            }
+            _ => {
+                let dimensions = match self.rng.u8(0..4) {
+                    0 => in_use,
+                    1 => self.dimension().map_or(0, |dimension| 1 << dimension),
+                    2 => self.rng.u32(..),
+                    _ => u32::MAX,
+                };
+                let wanted =
+                    (node.leaves() as f64 * self.log_uniform(0.6, 1.6)).round() as usize + self.rng.usize(0..3);
+                let leaves = wanted.max(2).min(node.leaves() + room);
+                // Starting from a cut that was further down, or from none, gets out of what greed first chose.
+                let first = self.rng.choice(node.cuts()).filter(|_| roll < 6);
+                let growth = self.growth(others, dimensions, leaves);
+                self.grower.grow(way, first, &growth)
+            }
+        }
+    }
+}

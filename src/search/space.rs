@@ -1,0 +1,233 @@
+//! What a search can build keys from. The rules by which keys are proposed:
+//!
+//! 1. A column that the workload filters, as it is.
+//! 2. A date or time by the calendar. Never by fixed edges, which time would move past.
+//! 3. A number by a round width.
+//! 4. A tree of cuts over one column or several, written as one CASE. The column that rows arrive by grows, so it
+//!    is not cut at fixed edges either.
+//! 5. The engine's own partition transforms.
+
+use itertools::Itertools;
+
+use super::bucket::{self, Labels};
+use super::edges::{Edge, candidate_edges, round_widths, workload_edges};
+use super::tree::Tree;
+use crate::engine::{Buckets, KeyRules, Statistics};
+use crate::keys::admitted;
+use crate::model::{Column, Key, KeyExpr, Name, Step, Type, Unit, ValueSet};
+use crate::profile::{Ranked, distinct_in_table};
+use crate::simulate::{Read, Simulator};
+
+const MOST_DIMENSIONS: usize = 12;
+
+/// What may not change, and why, beyond the engine's own rules.
+#[derive(Debug, Clone, Default)]
+pub struct Limits {
+    pub partition_fixed: Option<String>,
+    pub cluster_fixed: Option<String>,
+    pub no_derived: Option<String>,
+    /// Columns that the log updates: a stored bucket of one would go stale, and some engines refuse them as keys.
+    pub updated: Vec<Name>,
+    pub has_csv_loads: bool,
+}
+
+pub struct Space<'a> {
+    pub simulator: &'a Simulator<'a>,
+    pub buckets: Buckets,
+    pub labels: Labels,
+    /// The most filtered first.
+    pub dimensions: Vec<Dimension<'a>>,
+    pub partition_keys: Vec<KeyExpr>,
+}
+
+/// A filtered column.
+pub struct Dimension<'a> {
+    pub name: Name,
+    pub kind: Type,
+    pub ranked: &'a Ranked,
+    /// The bytes of the reads that filter it, with no pruning.
+    pub demand: f64,
+    /// The column and its coarser forms, finest first.
+    pub forms: Vec<KeyExpr>,
+    /// Empty where the column is not to be cut at fixed edges.
+    pub edges: Vec<Edge>,
+    /// For each code, how many edges are below it. NULL lies past them all.
+    pub cell_of_code: Vec<u8>,
+    /// Each cell is one value, which a key can set apart by name.
+    pub can_name_values: bool,
+    /// By read, what it asks of this column.
+    pub asks: Vec<Option<Ask>>,
+}
+
+pub struct Ask {
+    /// The first and last cell that it touches.
+    pub cells: (u8, u8),
+    /// Which of the first 128 cells it touches.
+    pub touched: u128,
+    pub selectivity: f64,
+}
+
+/// One key, in the form in which a search changes it.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Recipe {
+    /// A dimension, and an index into its forms.
+    Form(usize, usize),
+    Tree(Tree),
+    /// An index into the partition keys.
+    Partition(usize),
+    /// A key of the current layout that has to stay.
+    Kept,
+}
+
+impl<'a> Space<'a> {
+    pub fn new(simulator: &'a Simulator<'a>, rules: &KeyRules, limits: &Limits, loaded_by: Option<&Name>) -> Self {
+        let (engine, rows) = (simulator.engine, &simulator.rows);
+        let buckets =
+            if rules.buckets == Buckets::Stored && limits.no_derived.is_some() { Buckets::None } else { rules.buckets };
+        let is_updated = |name: &Name| limits.updated.iter().any(|updated| updated.eq_ignore_ascii_case(name));
+        let mut partition_keys = Vec::new();
+        let usable = rows.columns.iter().filter(|column| !(rules.keys_are_immutable && is_updated(&column.name)));
+        let mut dimensions: Vec<_> =
+            usable.filter_map(|column| Dimension::new(simulator, &column.name, column.kind, &column.ranked)).collect();
+        dimensions.sort_by(|a, b| b.0.demand.total_cmp(&a.0.demand));
+        let dimensions = dimensions.into_iter().take(MOST_DIMENSIONS).map(|(mut dimension, sets)| {
+            let declared = rows.table.column(&dimension.name).cloned();
+            let declared =
+                declared.unwrap_or_else(|| Column::new(dimension.name.clone(), dimension.kind, String::new()));
+            let transforms =
+                dimension.ranked.range().map_or_else(Vec::new, |range| engine.partition_keys(&declared, range));
+            let buckets =
+                if buckets == Buckets::Stored && is_updated(&dimension.name) { Buckets::None } else { buckets };
+            dimension.add_forms(buckets, &transforms);
+            let grows = dimension.kind.is_temporal()
+                || loaded_by.is_some_and(|name| name.eq_ignore_ascii_case(&dimension.name));
+            if matches!(buckets, Buckets::Expression | Buckets::Stored) && !grows {
+                dimension.add_edges(simulator, &sets);
+            }
+            dimension.add_asks(&sets, rows.len());
+            partition_keys.extend(transforms.into_iter().filter(|_| rules.max_partition_keys > 0));
+            dimension
+        });
+        let dimensions = dimensions.collect();
+        Space { simulator, buckets, labels: Labels::of(engine, rows.table), dimensions, partition_keys }
+    }
+
+    pub fn key(&self, recipe: &Recipe) -> Option<Key> {
+        let expr = match recipe {
+            Recipe::Form(dimension, form) => self.dimensions[*dimension].forms[*form].clone(),
+            Recipe::Tree(tree) => tree.expr(self),
+            Recipe::Partition(index) => return Some(self.partition_keys[*index].clone().into()),
+            Recipe::Kept => return None,
+        };
+        Some(bucket::as_key(expr, self.simulator.engine, self.simulator.rows.table, self.buckets))
+    }
+
+    /// The dimensions that a key orders, as bits.
+    pub fn dimensions_of(&self, expr: &KeyExpr) -> u32 {
+        let sources = expr.sources();
+        self.dimensions.iter().positions(|dimension| sources.contains(&&dimension.name)).map(|index| 1 << index).sum()
+    }
+
+    /// The dimensions that a tree can cut, as bits.
+    pub fn cuttable(&self) -> u32 {
+        self.dimensions.iter().positions(|dimension| !dimension.edges.is_empty()).map(|index| 1 << index).sum()
+    }
+}
+
+impl<'a> Dimension<'a> {
+    /// With what each read admits of the column; `None` if no read narrows it.
+    fn new(
+        simulator: &Simulator,
+        name: &Name,
+        kind: Type,
+        ranked: &'a Ranked,
+    ) -> Option<(Self, Vec<Option<ValueSet>>)> {
+        let narrowed =
+            |read: &Read| Some(admitted(&read.filter, name, kind)).filter(|set| *set != ValueSet::all_of(kind));
+        let sets: Vec<_> = simulator.reads.iter().map(narrowed).collect();
+        let demand: f64 = simulator
+            .reads
+            .iter()
+            .zip(&sets)
+            .filter(|(_, set)| set.is_some())
+            .map(|(read, _)| read.weight * read.width)
+            .sum();
+        let forms = vec![KeyExpr::Column(name.clone())];
+        let cell_of_code = vec![0; ranked.values.len() + 1];
+        let dimension = Dimension {
+            name: name.clone(),
+            kind,
+            ranked,
+            demand,
+            forms,
+            edges: Vec::new(),
+            cell_of_code,
+            can_name_values: false,
+            asks: Vec::new(),
+        };
+        (demand > 0.0).then_some((dimension, sets))
+    }
+
+    fn add_forms(&mut self, buckets: Buckets, transforms: &[KeyExpr]) {
+        let column = || KeyExpr::Column(self.name.clone());
+        let coarser: Vec<KeyExpr> = match (buckets, self.kind) {
+            (Buckets::None, _) => Vec::new(),
+            (Buckets::Transforms, _) => transforms.iter().filter(|key| key.as_column().is_none()).cloned().collect(),
+            (_, Type::Date | Type::Timestamp | Type::DateTime) => {
+                let within_day =
+                    [Step::Truncate(Unit::Hour), Step::ToDate].into_iter().filter(|_| self.kind != Type::Date);
+                let steps = within_day.chain([Unit::Week, Unit::Month, Unit::Quarter, Unit::Year].map(Step::Truncate));
+                steps.map(|step| column().then(step)).collect()
+            }
+            (_, Type::Int | Type::Float | Type::Decimal) => round_widths(self.ranked, self.kind, 512.0)
+                .iter()
+                .rev()
+                .map(|width| bucket::by_width(&self.name, width, buckets))
+                .collect(),
+            (Buckets::Expression, Type::Text) if self.ranked.values.len() > 100 => {
+                [2, 1].map(|length| column().then(Step::Prefix(length))).into()
+            }
+            _ => Vec::new(),
+        };
+        self.forms.extend(coarser);
+    }
+
+    fn add_edges(&mut self, simulator: &Simulator, sets: &[Option<ValueSet>]) {
+        let asked = workload_edges(
+            sets.iter().zip(&simulator.reads).filter_map(|(set, read)| Some((set.as_ref()?, read.weight))),
+        );
+        let distinct = distinct_in_table(self.ranked, simulator.rows.scale * simulator.rows.len() as f64);
+        self.edges = candidate_edges(self.ranked, self.kind, distinct, asked);
+        let ends: Vec<u32> = self.edges.iter().map(|edge| edge.codes(self.ranked)).collect();
+        self.cell_of_code =
+            (0..=self.ranked.null_code()).map(|code| ends.partition_point(|&end| end <= code) as u8).collect();
+        // Min and max cannot tell that a value from the middle is absent, so naming one helps only a tested key.
+        self.can_name_values = simulator.storage.statistics == Statistics::Keys
+            && self.kind != Type::Float
+            && self.ranked.values.len() == self.edges.len() + 1
+            && (3..=128).contains(&self.ranked.values.len())
+            && distinct <= 1000.0;
+    }
+
+    fn add_asks(&mut self, sets: &[Option<ValueSet>], rows: usize) {
+        let ask = |set: &ValueSet| {
+            let null = self.ranked.null_code();
+            let places = self.ranked.places(set);
+            let ranges: Vec<_> = places.code_ranges().chain(places.null.then_some(null..null + 1)).collect();
+            let cell = |code: u32| self.cell_of_code[code.min(null) as usize];
+            let cells =
+                |codes: &std::ops::Range<u32>| cell(codes.start)..=cell(codes.end.saturating_sub(1).max(codes.start));
+            Some(Ask {
+                cells: (*cells(ranges.first()?).start(), *cells(ranges.last()?).end()),
+                touched: ranges
+                    .iter()
+                    .flat_map(cells)
+                    .filter(|&cell| cell < 128)
+                    .fold(0, |bits, cell| bits | 1 << cell),
+                selectivity: ranges.into_iter().map(|codes| f64::from(self.ranked.rows_with(codes))).sum::<f64>()
+                    / rows as f64,
+            })
+        };
+        self.asks = sets.iter().map(|set| ask(set.as_ref()?)).collect();
+    }
+}
