@@ -1,1 +1,82 @@
-//! advice
+//! Runs the stages, and gives verdicts as plain data.
+
+mod calibrate;
+mod choose;
+mod data;
+mod pictures;
+mod plan;
+mod profiles;
+mod reads;
+mod simulation;
+mod spelling;
+mod study;
+mod subject;
+mod verdict;
+
+use std::collections::BTreeMap;
+
+pub use data::*;
+pub use profiles::{Bucket, ColumnSummary, Profiles, TableProfile, profiles};
+use rayon::prelude::*;
+use schemars::JsonSchema;
+use serde::Serialize;
+pub use simulation::{RunRead, Simulation, simulate};
+pub use subject::Subject;
+pub use verdict::{Incumbent, TableAdvice};
+
+use crate::config::Objective;
+use crate::error::Result;
+use crate::evidence::Evidence;
+use crate::model::{EngineName, TableName};
+use crate::pipeline::{Review, review};
+use crate::workload::{Coverage, tally};
+
+/// What `prunewise advise` reports. `docs/report.schema.json` describes its JSON.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct Advice {
+    /// Of the report's format.
+    pub version: u32,
+    pub engine: EngineName,
+    pub objective: Objective,
+    pub log: Coverage,
+    /// The months within which a rebuild has to pay for itself.
+    pub horizon_months: f64,
+    /// The engine's unit of capacity.
+    pub work_unit: &'static str,
+    /// Those to change first, by saving; then the costliest.
+    pub tables: Vec<TableAdvice>,
+    /// Where the time goes, and which views should be tables.
+    pub pipeline: Review,
+}
+
+pub fn advise(evidence: &Evidence) -> Result<Advice> {
+    advise_with(evidence, &BTreeMap::new())
+}
+
+/// As `advise`, but earlier advice stands unless it is beaten by a margin.
+pub fn advise_with(evidence: &Evidence, incumbents: &BTreeMap<TableName, Incumbent>) -> Result<Advice> {
+    let tallies = tally(&evidence.workload);
+    let tables = tallies.tables.into_par_iter().map(|tally| {
+        let incumbent = incumbents.get(&tally.name);
+        verdict::advise_table(evidence, tally, incumbent)
+    });
+    // Collected first, so that the error is the first table's at any thread count.
+    let mut tables = tables.collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>>>()?;
+    let objective = evidence.config.objective;
+    let saved = |table: &TableAdvice| match (table.current.as_ref().zip(table.recommended.as_ref()), objective) {
+        (Some((current, plan)), Objective::Bytes) => current.scan_bytes as f64 - plan.scan_bytes as f64,
+        (Some((_, plan)), Objective::Cost) => plan.saving.as_ref().map_or(0.0, |saving| saving.monthly_net.likely),
+        (None, _) => f64::NEG_INFINITY,
+    };
+    tables.sort_by(|a, b| saved(b).total_cmp(&saved(a)));
+    Ok(Advice {
+        version: 1,
+        engine: evidence.engine.name(),
+        objective,
+        log: tallies.log,
+        horizon_months: evidence.config.advice.horizon_months,
+        work_unit: evidence.engine.tariff().work_unit,
+        tables,
+        pipeline: review(evidence),
+    })
+}

@@ -1,11 +1,25 @@
 //! `prunewise advise`.
 
-use super::common::{Common, Outcome};
-use crate::error::{Error, Result};
+use super::common::{Common, Outcome, warn};
+use super::tally::LogArgs;
+use crate::advice::advise;
+use crate::error::Result;
+use crate::evidence::Evidence;
 
+/// Recommend a layout for each table, and the queries to fix
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  prunewise advise jobs.csv --schema schema.sql
+  prunewise advise --config prunewise.toml --format json --output advice.json")]
+pub struct Args {
+    #[command(flatten)]
+    log: LogArgs,
+}
 
-pub fn run(_: Args, _: &Common) -> Result<Outcome> {
-    Err(Error::usage("this command is not built yet"))
+pub fn run(args: Args, common: &Common) -> Result<Outcome> {
+    let evidence = Evidence::load(args.log.config(common)?)?;
+    evidence.warnings.iter().for_each(|warning| warn(warning));
+    let advice = advise(&evidence)?;
+    advice.tables.iter().flat_map(|table| &table.warnings).for_each(|warning| warn(warning));
+    common.print(&advice).map(|()| Outcome::Done)
 }

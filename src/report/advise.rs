@@ -1,1 +1,177 @@
-//! The `advise` report in words.
+//! The `advise` report in words. Its first screen says what to change, what that saves, what gets worse, and how
+//! sure that is.
+
+use itertools::Itertools;
+
+use super::dbt::{add_model_change, add_review};
+use super::plan::{billed_in, change, how_sure, ranged, savings, what_gets_worse};
+use super::{Document, Report};
+use crate::advice::{Advice, Plan, TableAdvice, Verdict};
+use crate::model::units::{bytes, count, counted, money, percent};
+
+/// Of the tables that were not simulated.
+const TABLES_SHOWN: usize = 25;
+
+impl Report for Advice {
+    fn document(&self) -> Document {
+        let mut document = Document::new("Layout advice");
+        overview(&mut document, self);
+        for table in self.tables.iter().filter(|table| table.current.is_some()) {
+            document.heading(format!("{}: {}", table.tally.name, verdict(table)));
+            table_summary(&mut document, self, table);
+            table_details(&mut document, table);
+        }
+        closing(&mut document, self);
+        document
+    }
+}
+
+pub(super) fn verdict(table: &TableAdvice) -> &'static str {
+    match table.verdict {
+        Verdict::Change => "change",
+        Verdict::Keep => "keep",
+        Verdict::NeedsData => "needs data",
+    }
+}
+
+pub(super) fn overview(document: &mut Document, advice: &Advice) {
+    document.coverage(&advice.log);
+    if advice.tables.len() > 1 {
+        let with = |verdict| count(advice.tables.iter().filter(|table| table.verdict == verdict).count() as f64);
+        let tables = counted(advice.tables.len() as f64, "table", "tables");
+        document.paragraph(format!(
+            "Of {tables}: {} to change, {} to keep, {} needing more data.",
+            with(Verdict::Change),
+            with(Verdict::Keep),
+            with(Verdict::NeedsData)
+        ));
+        let rows = advice.tables.iter().filter_map(|table| {
+            let saving = table.recommended.as_ref()?.saving.as_ref()?;
+            Some([
+                table.tally.name.to_string(),
+                ranged(saving.monthly_net, money),
+                billed_in(saving.billing).into(),
+                percent(saving.bytes_share.likely),
+            ])
+        });
+        document.table(["Table", "Saves a month", "In", "Of bytes"], rows);
+    }
+}
+
+pub(super) fn table_summary(document: &mut Document, advice: &Advice, table: &TableAdvice) {
+    document.paragraph(&table.reason);
+    let Some(current) = &table.current else { return };
+    let mut facts = vec![("Today", format!("{}; {}", current.layout.summary(), bytes(current.table_bytes as f64)))];
+    let saving = table.recommended.as_ref().and_then(|plan| plan.saving.as_ref());
+    if let Some((plan, saving)) = table.recommended.as_ref().zip(saving) {
+        facts.extend([
+            ("Change to", plan.layout.summary()),
+            ("Saves", savings(saving, advice.work_unit)),
+            ("Gets worse", what_gets_worse(plan)),
+        ]);
+        facts.extend(table.simple.as_ref().and_then(|simple| {
+            let (label, own) =
+                (if saving.shapes_to_rewrite > 0 { "No rewrites" } else { "Simpler" }, simple.saving.as_ref()?);
+            let gives_up = saving.monthly_net.likely - own.monthly_net.likely;
+            Some((
+                label,
+                format!(
+                    "{}. That reads {} fewer bytes, and gives up {} a month.",
+                    simple.layout.summary(),
+                    ranged(own.bytes_share, percent),
+                    money(gives_up)
+                ),
+            ))
+        }));
+    }
+    facts.push(("How sure", how_sure(saving, table.calibration.as_ref())));
+    facts.extend(table.next_steps.iter().map(|step| ("Next", step.clone())));
+    document.facts(facts);
+    table.recommended.iter().for_each(|plan| document.key_definitions(&plan.layout));
+}
+
+pub(super) fn table_details(document: &mut Document, table: &TableAdvice) {
+    let Some(current) = &table.current else { return };
+    document.subheading("Candidates: bytes that the whole log reads");
+    let row = |label: String, size: u64, range: Option<[u64; 2]>| {
+        let range = range.map(|range| range.iter().map(|&end| bytes(end as f64)).join(" to "));
+        [label, bytes(size as f64), range.unwrap_or_default(), change(current.scan_bytes, size)]
+    };
+    let of_plan = |label: &str, plan: &Plan| row(label.into(), plan.scan_bytes, Some(plan.scan_bytes_range));
+    let mut rows = vec![of_plan("Today", current)];
+    rows.extend(table.simple.iter().map(|plan| of_plan("Best simple layout", plan)));
+    rows.extend(table.recommended.iter().map(|plan| of_plan("Recommended", plan)));
+    rows.extend(
+        table
+            .runners_up
+            .iter()
+            .zip(1..)
+            .map(|(other, place)| row(format!("Runner-up {place}"), other.scan_bytes, Some(other.scan_bytes_range))),
+    );
+    rows.extend(table.floor_bytes.map(|floor| row("Floor: matching rows alone".into(), floor, None)));
+    document.table(["Layout", "Reads", "90% range", "Change"], rows);
+    document.list(
+        table
+            .runners_up
+            .iter()
+            .zip(1..)
+            .map(|(other, place)| format!("Runner-up {place} {}: {}.", other.lost_because, other.layout.summary())),
+    );
+    document.shapes(table.recommended.as_ref().unwrap_or(current));
+    if let Some(plan) = &table.recommended {
+        document.migration(plan);
+    }
+    if let Some(change) = &table.dbt {
+        document.subheading("In dbt");
+        add_model_change(document, change);
+    }
+    document.subheading("Filters");
+    document.tally(&table.tally);
+    document.basis(&table.basis);
+}
+
+pub(super) fn closing(document: &mut Document, advice: &Advice) {
+    let unsimulated = |verdict| {
+        advice.tables.iter().filter(|table| table.current.is_none() && table.verdict == verdict).collect_vec()
+    };
+    let more = |document: &mut Document, tables: &[&TableAdvice]| {
+        if tables.len() > TABLES_SHOWN {
+            document.paragraph(format!(
+                "{} in the JSON report.",
+                counted((tables.len() - TABLES_SHOWN) as f64, "cheaper table is", "cheaper tables are")
+            ));
+        }
+    };
+    let (open, blocked): (Vec<_>, Vec<_>) =
+        unsimulated(Verdict::NeedsData).into_iter().partition(|table| !table.next_steps.is_empty());
+    if let Some(costliest) = open.first() {
+        document.heading("Tables that need data");
+        document.paragraph("These have no sample and no statistics. Their likely keys are only the most filtered columns: not simulated, and no reason to rebuild anything yet.");
+        let rows = open.iter().take(TABLES_SHOWN).map(|TableAdvice { tally, likely_keys, .. }| {
+            let read = tally.spend.bytes_read.map(bytes).unwrap_or_default();
+            [
+                tally.name.to_string(),
+                count(tally.scans),
+                percent(tally.unfiltered_scans / tally.scans),
+                read,
+                likely_keys.join(", "),
+            ]
+        });
+        document.table(["Table", "Scans", "Unfiltered", "Statements read", "Likely keys (not simulated)"], rows);
+        more(document, &open);
+        document.paragraph("Next, starting with the first of them:");
+        document.list(&costliest.next_steps);
+    }
+    for (heading, tables) in
+        [("Tables that could not be simulated", blocked), ("Tables to keep", unsimulated(Verdict::Keep))]
+    {
+        if !tables.is_empty() {
+            document.heading(heading);
+            document
+                .list(tables.iter().take(TABLES_SHOWN).map(|table| format!("{}: {}", table.tally.name, table.reason)));
+            more(document, &tables);
+        }
+    }
+    add_review(document, &advice.pipeline);
+    document.unparsed(&advice.log);
+}

@@ -9,6 +9,7 @@ mod export;
 mod findings;
 mod html;
 mod markdown;
+mod plan;
 mod profile;
 mod simulate;
 mod tally;

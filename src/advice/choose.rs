@@ -1,0 +1,234 @@
+//! Searches on part of the evidence, and picks among the finalists on all of it.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::study::{Study, arrange};
+use crate::config::Objective;
+use crate::cost::{CostModel, DAYS_PER_MONTH};
+use crate::model::{Layout, WriteKind};
+use crate::search::{self, Limits, PartitionRoom, Request, complexity};
+use crate::simulate::{Arrangement, Read};
+
+const MOST_SEARCH_READS: usize = 800;
+/// An intricate layout has to beat the best simple one by this share.
+const SIMPLE_MARGIN: f64 = 0.02;
+/// A skip index has to save this share.
+const INDEX_MARGIN: f64 = 0.003;
+
+#[derive(Clone)]
+pub struct Finalist {
+    pub arrangement: Arrangement,
+    pub score: f64,
+    pub is_simple: bool,
+}
+
+pub struct Choice {
+    /// The winner first.
+    pub finalists: Vec<Finalist>,
+    pub simulations: usize,
+    /// The rows and reads that the search did not see.
+    held_out: (std::ops::Range<usize>, Vec<Read>),
+}
+
+impl Study<'_> {
+    pub fn limits(&self) -> Limits {
+        let (evidence, subject) = (self.evidence, self.subject);
+        let of_dbt =
+            evidence.project.as_ref().map(|project| crate::dbt::limits(project, &subject.name)).unwrap_or_default();
+        let writes = || {
+            evidence
+                .workload
+                .shapes_of(&subject.name)
+                .flat_map(|shape| &shape.statement.writes)
+                .filter(|write| write.table == subject.name)
+        };
+        let is_required =
+            subject.table.option("require_partition_filter").is_some_and(|value| value.eq_ignore_ascii_case("true"));
+        let cannot_go = evidence
+            .engine
+            .check(&subject.table, &Layout::default())
+            .err()
+            .filter(|_| !subject.table.layout.partition.is_empty());
+        let by_config =
+            (!evidence.config.advice.derived_columns).then(|| "The config allows no derived columns.".to_string());
+        Limits {
+            partition_fixed: of_dbt.partition_fixed.or(cannot_go.map(|why| format!("The partition key stays: {why}."))).or_else(|| {
+                is_required.then(|| "The partition key stays: the table requires a filter on it, and today's queries would fail on another.".into())
+            }),
+            cluster_fixed: of_dbt.cluster_fixed.or(evidence.engine.key_rules(&subject.table).frozen),
+            no_derived: of_dbt.no_derived_columns.or(by_config),
+            updated: writes().flat_map(|write| write.updated.clone()).unique().collect(),
+            has_csv_loads: writes().any(|write| write.kind == WriteKind::Load { from_csv: true }),
+        }
+    }
+
+    pub fn room(&self) -> PartitionRoom {
+        let (subject, config) = (self.subject, &self.evidence.config);
+        let rules = self.evidence.engine.key_rules(&subject.table);
+        let by_advice = if config.objective == Objective::Cost {
+            subject.bytes() / rules.min_partition_bytes
+        } else {
+            f64::INFINITY
+        };
+        let by_blocks = subject.settings.block_rows.map_or(f64::INFINITY, |block| subject.rows / block as f64);
+        PartitionRoom {
+            most_now: by_advice.min(by_blocks),
+            most_later: rules.max_partitions as f64,
+            horizon_days: config.advice.horizon_months * DAYS_PER_MONTH,
+        }
+    }
+
+    pub fn choose(&self, limits: &Limits) -> Choice {
+        let (subject, block_rows) = (self.subject, self.estimator.blocks.likely);
+        let wanted = (6.0 * subject.rows / block_rows).clamp(16_000.0, 36_000.0) as usize;
+        let search_rows = wanted.min((subject.profile.rows * 2).div_ceil(3));
+        let (earlier, later) = split_by_time(self.reads());
+        let simulator = subject.simulator(
+            &*self.evidence.engine,
+            subject.rows,
+            0..search_rows,
+            self.condensed(earlier),
+            self.loaded_by.as_ref(),
+        );
+        let current = arrange(&simulator, &subject.table.layout).unwrap_or_default();
+        let found = search::search(Request {
+            simulator: &simulator,
+            cost: &self.cost,
+            current: &current,
+            limits,
+            loaded_by: self.loaded_by.as_ref(),
+            block_rows,
+            room: self.room(),
+        });
+
+        let layouts =
+            found.simple.iter().map(|layout| (layout, true)).chain(found.others.iter().map(|layout| (layout, false)));
+        let layouts =
+            layouts.unique_by(|(layout, _)| *layout).filter(|(layout, _)| !self.is_current(layout)).collect_vec();
+        let finalists = layouts.into_par_iter().filter_map(|(layout, is_simple)| {
+            let arrangement = arrange(&self.estimator.simulator, layout).ok()?;
+            let fits = limits.partition_fixed.is_some()
+                || self.estimator.simulator.partition_count(&arrangement) <= self.room().most_now.max(1.0);
+            fits.then(|| Finalist { score: self.score(&arrangement), arrangement, is_simple })
+        });
+        let mut finalists: Vec<_> = finalists.collect();
+        let handicapped = |finalist: &Finalist| {
+            finalist.score
+                * complexity(&finalist.arrangement.layout())
+                * if finalist.is_simple { 1.0 } else { 1.0 + SIMPLE_MARGIN }
+        };
+        finalists.sort_by(|a, b| handicapped(a).total_cmp(&handicapped(b)));
+        let best_simple = finalists.iter().position(|finalist| finalist.is_simple);
+        finalists
+            .par_iter_mut()
+            .enumerate()
+            .filter(|(place, _)| *place == 0 || Some(*place) == best_simple)
+            .for_each(|(_, finalist)| self.drop_idle_indexes(finalist));
+        Choice { finalists, simulations: found.simulations, held_out: (search_rows..subject.profile.rows, later) }
+    }
+
+    fn is_current(&self, layout: &Layout) -> bool {
+        *layout == self.subject.table.layout
+    }
+
+    /// The search indexes every filtered column. Today's indexes stay, since other queries may need them.
+    fn drop_idle_indexes(&self, finalist: &mut Finalist) {
+        let (existing, most) = (&self.subject.table.layout.indexed, finalist.score * (1.0 + INDEX_MARGIN));
+        let added = finalist.arrangement.indexed.iter().filter(|name| !existing.contains(name)).cloned().collect_vec();
+        finalist.arrangement.indexed = [&existing[..], &added].concat();
+        for name in added {
+            let mut without = finalist.arrangement.clone();
+            without.indexed.retain(|other| *other != name);
+            let score = self.score(&without);
+            if score <= most {
+                (finalist.arrangement, finalist.score) = (without, score);
+            }
+        }
+    }
+
+    /// Equal reads as one, and past a few hundred, a sample in proportion to what they could cost.
+    fn condensed(&self, reads: Vec<Read>) -> Vec<Read> {
+        let mut places = FxHashMap::default();
+        let mut distinct: Vec<Read> = Vec::new();
+        let worth = |read: &Read| self.cost.of_run(read, self.subject.rows * read.width.max(1.0));
+        for read in &reads {
+            let likeness = (
+                &read.filter,
+                &read.rewritable,
+                read.width.to_bits(),
+                read.reads_every_column,
+                read.limit,
+                worth(read).to_bits(),
+            );
+            let place = *places.entry(likeness).or_insert_with(|| {
+                distinct.push(Read { weight: 0.0, ..read.clone() });
+                distinct.len() - 1
+            });
+            distinct[place].weight += read.weight;
+        }
+        if distinct.len() <= MOST_SEARCH_READS {
+            return distinct;
+        }
+        let step = distinct.iter().map(|read| read.weight * worth(read)).sum::<f64>() / MOST_SEARCH_READS as f64;
+        let mut reached = 0.5;
+        let picked = distinct.into_iter().filter_map(|read| {
+            let steps = read.weight * worth(&read) / step;
+            let hits = (reached + steps).floor() - reached.floor();
+            reached += steps;
+            (hits > 0.0).then(|| Read { weight: read.weight * hits / steps, ..read })
+        });
+        picked.collect()
+    }
+
+    /// The share of bytes saved on the rows and runs that the search did not see.
+    pub fn held_out_saving(&self, choice: &Choice, layout: &Layout) -> Option<f64> {
+        let (subject, (rows, reads)) = (self.subject, &choice.held_out);
+        if rows.len() < 100 || reads.is_empty() {
+            return None;
+        }
+        let simulator = subject.simulator(
+            &*self.evidence.engine,
+            subject.rows,
+            rows.clone(),
+            reads.clone(),
+            self.loaded_by.as_ref(),
+        );
+        let estimator = subject.estimator(simulator, self.estimator.blocks);
+        let bytes = |layout| {
+            let arrangement = arrange(&estimator.simulator, layout).ok()?;
+            Some(estimator.total(&CostModel::bytes(
+                reads,
+                &arrangement,
+                &estimator.rows(&arrangement, estimator.options(true)),
+                true,
+            )))
+        };
+        let (after, before) = rayon::join(|| bytes(layout), || bytes(&subject.table.layout));
+        Some(1.0 - after? / before?).filter(|share| share.is_finite())
+    }
+}
+
+/// The last fifth of each shape's runs is held out, and either part is weighted up to the whole. A shape with few
+/// runs cannot spare any, and is in both parts.
+fn split_by_time(reads: &[Read]) -> (Vec<Read>, Vec<Read>) {
+    let mut by_shape = BTreeMap::<usize, Vec<&Read>>::new();
+    reads.iter().for_each(|read| by_shape.entry(read.shape).or_default().push(read));
+    let (mut earlier, mut later) = (Vec::new(), Vec::new());
+    for reads in by_shape.values() {
+        let runs = reads.iter().map(|read| read.run).dedup().collect_vec();
+        let first_later = runs.get(runs.len() - runs.len() / 5);
+        let split = first_later.map(|&run| reads.partition_point(|read| read.run < run));
+        let weight = |reads: &[&Read]| reads.iter().map(|read| read.weight).sum::<f64>();
+        let weighted_up = |part: &[&Read]| {
+            let factor = weight(reads) / weight(part);
+            part.iter().map(|&read| Read { weight: read.weight * factor, ..read.clone() }).collect_vec()
+        };
+        earlier.extend(weighted_up(&reads[..split.unwrap_or(reads.len())]));
+        later.extend(weighted_up(&reads[split.unwrap_or(0)..]));
+    }
+    (earlier, later)
+}

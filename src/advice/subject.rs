@@ -1,0 +1,241 @@
+//! One table with all that the evidence says of it: its definition, its rows, and its reads.
+
+use std::collections::BTreeSet;
+
+use rayon::prelude::*;
+
+use super::data::{Basis, Known};
+use super::reads::Completer;
+use crate::config::{Objective, TableSettings};
+use crate::error::{Error, Result};
+use crate::evidence::Evidence;
+use crate::model::units::{count, counted, percent};
+use crate::model::{Column, Columns, Filter, Name, Statement, Table, TableName};
+use crate::profile::{Profile, Widths};
+use crate::simulate::Read;
+use crate::statistics;
+
+/// A table is simulated on about this many runs, and on at least one of each shape.
+const MOST_RUNS: f64 = 4000.0;
+const SYNTHETIC_ROWS: usize = 200_000;
+
+pub struct Subject {
+    /// As the workload has it.
+    pub name: TableName,
+    /// With the sample's columns where the catalog has none.
+    pub table: Table,
+    pub settings: TableSettings,
+    pub profile: Profile,
+    pub is_synthetic: bool,
+    pub rows: f64,
+    /// Nothing says how many rows the table has, so the sample stands for all of it.
+    pub rows_are_unknown: bool,
+    pub widths: Widths,
+    pub reads: Vec<Read>,
+    pub basis: Vec<Basis>,
+}
+
+/// One sampled run: its shape, its place among the shape's runs, its weight and its text's scans.
+pub(super) struct SampledRun {
+    pub shape: usize,
+    pub run: usize,
+    pub weight: f64,
+    pub statement: Statement,
+}
+
+pub fn table_named(evidence: &Evidence, name: &TableName) -> Table {
+    let mut table = evidence.catalog.get(name).cloned().unwrap_or_default();
+    if table.name.0.len() <= name.0.len() {
+        table.name = name.clone();
+    }
+    table
+}
+
+impl Subject {
+    /// `None` without a sample or statistics. `also` tells which columns to rank besides those that the log tests.
+    pub fn load(
+        evidence: &Evidence,
+        name: &TableName,
+        also: &(dyn Fn(&str) -> bool + Sync),
+    ) -> Result<Option<Subject>> {
+        let Some(settings) =
+            evidence.settings(name).filter(|settings| settings.sample.is_some() || settings.statistics.is_some())
+        else {
+            return Ok(None);
+        };
+        let mut table = table_named(evidence, name);
+        let runs = sampled_runs(evidence, name);
+        let scans = || runs.iter().flat_map(|run| &run.statement.scans).filter(|scan| scan.table == *name);
+        let may_prune_by_join = evidence.engine.storage(&table).join_pruning_from_bytes.is_some();
+        let tested = scans().flat_map(|scan| scan.filter.tests()).map(|test| &test.column);
+        let joined = scans().flat_map(|scan| &scan.joins).map(|join| &join.column).filter(|_| may_prune_by_join);
+        let keyed = table.layout.keys().flat_map(|key| key.expr.sources());
+        let mut wanted: BTreeSet<_> = tested.chain(joined).chain(keyed).map(|name| name.to_lowercase()).collect();
+        wanted.extend(settings.loaded_by.iter().map(|name| name.to_lowercase()));
+        let ranks = |name: &str| wanted.contains(&name.to_lowercase()) || also(name);
+
+        let (mut profile, counted_rows) = match (&settings.sample, &settings.statistics) {
+            (None, Some(path)) => {
+                let filters: Vec<&Filter> = scans().map(|scan| &scan.filter).collect();
+                let synthetic = statistics::synthesize(path, &table, SYNTHETIC_ROWS, &filters)?;
+                (Profile::of(synthetic.columns, &table, &ranks), Some(synthetic.table_rows))
+            }
+            (path, _) => (Profile::read(&path.clone().unwrap_or_default(), &table, &ranks)?, None),
+        };
+        if table.columns.is_empty() {
+            let top_level = profile.columns.iter().filter(|column| !column.name.contains('.'));
+            table.columns =
+                top_level.map(|column| Column::new(column.name.clone(), column.kind, String::new())).collect();
+        }
+        if let Some(loaded_by) = &settings.loaded_by {
+            let Some(column) = profile.column(loaded_by).filter(|column| column.ranked.is_some()) else {
+                return Err(Error::usage(format!(
+                    "loaded_by of {name} is {loaded_by}, but its sample has no such ordered column"
+                )));
+            };
+            // A sample has no ingestion time, but rows are ingested as they are loaded.
+            let absent = wanted.iter().filter(|name| {
+                name.starts_with("_partition") && profile.column(name).is_none() && column.kind.is_temporal()
+            });
+            let aliases: Vec<_> = absent.map(|name| column.alias(name.to_uppercase().into())).collect();
+            profile.columns.extend(aliases);
+        }
+
+        let stored_per_byte = evidence.engine.tariff().stored_per_byte;
+        let declared_rows = settings.rows.or(counted_rows).or(table.rows).map(|rows| rows as f64);
+        if let Some(rows) = settings.rows.filter(|&rows| rows < profile.file_rows && counted_rows.is_none()) {
+            return Err(Error::usage(format!(
+                "rows of {name} is {rows}, but its sample alone has {}; set it to the whole table's count",
+                profile.file_rows
+            )));
+        }
+        let widths = Widths::new(&table, &profile, declared_rows, stored_per_byte);
+        let mut reads = reads_of(evidence, name, &runs, &widths);
+        let (rows, rows_basis) = match declared_rows {
+            Some(rows) => (Some(rows), None),
+            None => estimated_rows(evidence, &table, &widths, &reads),
+        };
+        let rows_are_unknown = rows.is_none();
+        let rows = rows.unwrap_or(0.0).max(if counted_rows.is_some() {
+            profile.rows as f64
+        } else {
+            profile.file_rows as f64
+        });
+
+        let is_synthetic = counted_rows.is_some();
+        let mut basis = Vec::from_iter(rows_basis);
+        basis.push(Basis::new(
+            Known::Simulated,
+            match is_synthetic {
+                true => format!(
+                    "On {} synthetic rows made from the table's statistics, which lack most correlations.",
+                    count(profile.rows as f64)
+                ),
+                false => format!(
+                    "On a sample of {} rows, {} of the table's {}.",
+                    count(profile.rows as f64),
+                    percent(profile.rows as f64 / rows),
+                    count(rows)
+                ),
+            },
+        ));
+        if !widths.guessed.is_empty() {
+            let columns = counted(widths.guessed.len() as f64, "column", "columns");
+            basis.push(Basis::new(
+                Known::Assumed,
+                format!("The widths of {columns} that the sample lacks come from the catalog or from their types."),
+            ));
+        }
+        basis.extend(Completer::new(evidence, &table, &profile, rows * widths.row).complete(name, &runs, &mut reads)?);
+        Ok(Some(Subject {
+            name: name.clone(),
+            table,
+            settings: settings.clone(),
+            profile,
+            is_synthetic,
+            rows,
+            rows_are_unknown,
+            widths,
+            reads,
+            basis,
+        }))
+    }
+
+    pub fn bytes(&self) -> f64 {
+        self.rows * self.widths.row
+    }
+
+    /// The sample's own spelling of a column that it has ranked.
+    pub fn ranked_name(&self, name: &str) -> Option<Name> {
+        self.profile.column(name).filter(|column| column.ranked.is_some()).map(|column| column.name.clone())
+    }
+}
+
+impl Basis {
+    pub fn new(kind: Known, text: impl Into<String>) -> Basis {
+        Basis { kind, text: text.into() }
+    }
+}
+
+fn sampled_runs(evidence: &Evidence, name: &TableName) -> Vec<SampledRun> {
+    let workload = &evidence.workload;
+    let shapes = workload.tables.get(name).map_or(&[][..], Vec::as_slice);
+    let kept: usize = shapes.iter().map(|&shape| workload.shapes[shape].runs.len()).sum();
+    let step = (kept as f64 / MOST_RUNS).ceil().max(1.0) as usize;
+    let picks = shapes.iter().flat_map(|&shape| {
+        // Each stretch of a shape's runs is stood for by its middle one.
+        let stretches = workload.shapes[shape].runs.chunks(step).enumerate();
+        stretches.map(move |(i, runs)| (shape, i * step + runs.len() / 2, runs.iter().map(|run| run.weight).sum()))
+    });
+    let analyze = |(shape, run, weight): (usize, usize, f64)| {
+        let whole = &workload.shapes[shape];
+        SampledRun {
+            shape,
+            run,
+            weight,
+            statement: evidence.statement_of(whole, &whole.runs[run]).unwrap_or_else(|| whole.statement.clone()),
+        }
+    };
+    picks.collect::<Vec<_>>().into_par_iter().map(analyze).collect()
+}
+
+/// One for each scan of the table, in the order of `runs`.
+fn reads_of(evidence: &Evidence, name: &TableName, runs: &[SampledRun], widths: &Widths) -> Vec<Read> {
+    let reads = runs.iter().flat_map(|run| {
+        let shape = &evidence.workload.shapes[run.shape];
+        let can_rewrite = !shape.fixed || evidence.config.objective == Objective::Bytes;
+        run.statement.scans.iter().filter(|scan| scan.table == *name).map(move |scan| Read {
+            shape: run.shape,
+            run: run.run,
+            weight: run.weight,
+            filter: scan.filter.clone(),
+            rewritable: can_rewrite.then(|| run.statement.filter_for_rewrite(scan)),
+            // Changed rows are written back whole, with the rest of their blocks.
+            width: if scan.modifies { widths.row } else { widths.of_columns(&scan.columns) },
+            reads_every_column: scan.modifies || matches!(scan.columns, Columns::AllExcept(_)),
+            limit: scan.limit,
+            usage: shape.runs[run.run].usage,
+            scans_in_statement: run.statement.scans.len(),
+        })
+    });
+    reads.collect()
+}
+
+fn estimated_rows(evidence: &Evidence, table: &Table, widths: &Widths, reads: &[Read]) -> (Option<f64>, Option<Basis>) {
+    let tariff = evidence.engine.tariff();
+    let from_size = table.bytes.map(|bytes| (bytes as f64 / tariff.stored_per_byte / widths.row, "the table's size"));
+    let scanned = reads.iter().filter(|read| read.scans_in_statement == 1 && read.width > 0.0).filter_map(|read| {
+        read.usage
+            .rows_read
+            .map(|rows| rows as f64)
+            .or(read.usage.bytes_read.map(|bytes| bytes as f64 / tariff.compression / read.width))
+    });
+    let found = from_size
+        .or_else(|| scanned.reduce(f64::max).map(|rows| (rows, "the largest scan in the log")))
+        .filter(|(rows, _)| rows.is_normal());
+    let text = match found {
+        Some((_, source)) => format!("The row count comes from {source}; set `rows` if it is wrong."),
+        None => "Nothing gives the row count, so the sample is taken as the whole table; set `rows`.".into(),
+    };
+    (found.map(|(rows, _)| rows.round()), Some(Basis::new(Known::Assumed, text)))
+}

@@ -1,0 +1,219 @@
+//! A plan in words: the parts that `advise` and `simulate` share.
+
+use itertools::Itertools;
+
+use super::Document;
+use crate::advice::{Basis, Calibration, Known, LayoutSql, Plan, Ranged, Saving, ShapeChange};
+use crate::model::Billing;
+use crate::model::units::{bytes, count, counted, money, percent, three_digits};
+
+const SHAPES_SHOWN: usize = 12;
+const SQL_SHOWN: usize = 400;
+
+pub fn ranged(figure: Ranged, show: fn(f64) -> String) -> String {
+    format!("{} ({} to {})", show(figure.likely), show(figure.low), show(figure.high))
+}
+
+/// `+13%`, `-77%`.
+pub fn change(before: u64, after: u64) -> String {
+    match after as f64 / before as f64 - 1.0 {
+        share if share.abs() < 0.005 || before == after => "0%".into(),
+        share if share.is_finite() => format!("{}{}", if share > 0.0 { "+" } else { "" }, percent(share)),
+        _ => "more".into(),
+    }
+}
+
+pub fn savings(saving: &Saving, work_unit: &str) -> String {
+    let capacity = format!(
+        "{} {work_unit} of capacity, worth {}",
+        three_digits(saving.monthly_work_hours),
+        ranged(saving.monthly_capacity, money)
+    );
+    let parts = [
+        (saving.monthly_cash, format!("{} in cash", ranged(saving.monthly_cash, money))),
+        (saving.monthly_capacity, capacity),
+    ];
+    let reads =
+        parts.into_iter().filter(|(figure, _)| figure.likely != 0.0).map(|part| part.1).join(", and apart from that ");
+    let costs = [("upkeep", saving.monthly_added_upkeep), ("storage", saving.monthly_added_storage)];
+    let costs = costs
+        .iter()
+        .filter(|cost| cost.1.abs() >= 0.005)
+        .map(|(what, cost)| format!("{} more {what}", money(*cost)))
+        .join(" and ");
+    let net =
+        if costs.is_empty() { String::new() } else { format!("; {} after {costs}", money(saving.monthly_net.likely)) };
+    let payback = match saving.payback_months {
+        Some(months) if months < 1.0 => {
+            format!("repaid in {}", counted((months * 30.0).ceil().max(1.0), "day", "days"))
+        }
+        Some(months) => format!("repaid in {} months", three_digits(months)),
+        None => "never repaid".into(),
+    };
+    let reads = if reads.is_empty() { "Nothing".into() } else { reads };
+    format!("{reads} a month{net}. The rebuild costs {}, {payback}.", money(saving.rebuild))
+}
+
+pub fn billed_in(billing: Billing) -> &'static str {
+    if billing == Billing::Cash { "cash" } else { "capacity" }
+}
+
+pub fn what_gets_worse(plan: &Plan) -> String {
+    let worse = plan.shapes.iter().filter(|shape| shape.worse_because.is_some()).collect_vec();
+    let added = |shape: &ShapeChange| (shape.bytes_after as f64 - shape.bytes_before as f64) * shape.runs;
+    let Some(worst) = worse.iter().max_by(|a, b| added(a).total_cmp(&added(b))) else {
+        return "No query shape in this log.".into();
+    };
+    format!(
+        "{} ({}). {} {} ({}): {}.",
+        counted(worse.len() as f64, "query shape", "query shapes"),
+        counted(worse.iter().map(|shape| shape.runs).sum(), "run", "runs"),
+        if worse.len() == 1 { "Shape" } else { "Most of all, shape" },
+        worst.id,
+        change(worst.bytes_before, worst.bytes_after),
+        worst.worse_because.as_deref().unwrap_or_default(),
+    )
+}
+
+pub fn how_sure(saving: Option<&Saving>, calibration: Option<&Calibration>) -> String {
+    let held_out = saving
+        .and_then(|saving| saving.bytes_share_held_out)
+        .map(|share| format!("On rows and later runs that had no part in choosing it, it saves {}.", percent(share)));
+    let checked = calibration.map_or(
+        "The log has no measurement of this table alone to check the model against.".into(),
+        |calibration| {
+            let side = if calibration.miss < 0.0 { "under" } else { "over" };
+            let (miss, by_shape, runs) = (
+                percent(calibration.miss.abs()),
+                percent(calibration.miss_by_shape),
+                counted(calibration.runs, "logged run", "logged runs"),
+            );
+            format!(
+                "For today's layout the model is {miss} {side} the {} that {runs} read ({by_shape} shape by shape).",
+                calibration.unit
+            )
+        },
+    );
+    ["Simulated, not measured.".to_string()].into_iter().chain(held_out).chain([checked]).join(" ")
+}
+
+/// Puts each arm of a long CASE on a line of its own.
+pub fn indented(sql: &str) -> String {
+    if sql.len() < 100 {
+        return sql.into();
+    }
+    let (mut out, mut depth, mut quote) = (String::new(), 0_usize, None);
+    for word in sql.split(' ') {
+        let keyword = if quote.is_none() {
+            word.trim_matches(|c: char| !c.is_ascii_alphanumeric() && !"'\"`_".contains(c))
+        } else {
+            ""
+        };
+        depth = depth.saturating_sub(usize::from(keyword == "END"));
+        match keyword {
+            "WHEN" | "ELSE" | "END" => out += &format!("\n{}", "  ".repeat(depth)),
+            _ if !out.is_empty() => out.push(' '),
+            _ => {}
+        }
+        out += word;
+        depth += usize::from(keyword == "CASE");
+        quote = word
+            .chars()
+            .fold(quote, |open, c| if open == Some(c) { None } else { open.or("'\"`".contains(c).then_some(c)) });
+    }
+    out
+}
+
+impl Document {
+    /// The keys that a one-line summary leaves out.
+    pub fn key_definitions(&mut self, layout: &LayoutSql) {
+        let derived = layout.derived.iter().map(|derived| format!("{} AS {}", indented(&derived.sql), derived.name));
+        let summary = layout.summary();
+        let long = layout.cluster_by.iter().filter(|key| !summary.contains(*key)).map(|key| indented(key));
+        self.code("sql", derived.chain(long).join(",\n"));
+    }
+
+    pub fn shapes(&mut self, plan: &Plan) {
+        let shown = plan
+            .shapes
+            .iter()
+            .enumerate()
+            .filter(|(place, shape)| *place < SHAPES_SHOWN || shape.worse_because.is_some())
+            .map(|(_, shape)| shape)
+            .collect_vec();
+        let size = |size: u64| bytes(size as f64);
+        let measured = |shape: &ShapeChange| shape.bytes_measured.map(size).unwrap_or_default();
+        self.subheading("Query shapes: bytes in an average run");
+        if plan.saving.is_none() {
+            self.table(
+                ["Shape", "Runs", "Logged", "Simulated"],
+                shown
+                    .iter()
+                    .map(|shape| [shape.id.clone(), count(shape.runs), measured(shape), size(shape.bytes_after)]),
+            );
+        } else {
+            let rows = shown.iter().map(|shape| {
+                let rewrite = if shape.needs_rewrite {
+                    format!("needs a rewrite; {} without", size(shape.bytes_after_without_rewrite))
+                } else {
+                    String::new()
+                };
+                [
+                    shape.id.clone(),
+                    count(shape.runs),
+                    measured(shape),
+                    size(shape.bytes_before),
+                    size(shape.bytes_after),
+                    change(shape.bytes_before, shape.bytes_after),
+                    rewrite,
+                ]
+            });
+            self.table(["Shape", "Runs", "Logged", "Before", "After", "Change", ""], rows);
+        }
+        if plan.shapes.len() > shown.len() {
+            self.paragraph("Cheaper shapes that get no worse are in the JSON report.");
+        }
+        self.list(
+            shown
+                .iter()
+                .filter_map(|shape| Some(format!("Shape {} gets worse: {}.", shape.id, shape.worse_because.as_ref()?))),
+        );
+        let quoted = shown.iter().map(|shape| {
+            let text = shape.sql.split_whitespace().join(" ");
+            let cut = text.floor_char_boundary(SQL_SHOWN);
+            format!(
+                "-- {}\n{}{}",
+                shape.id,
+                textwrap::fill(&text[..cut], 104),
+                if cut < text.len() { " ..." } else { "" }
+            )
+        });
+        self.code("sql", quoted.collect_vec().join("\n"));
+    }
+
+    pub fn migration(&mut self, plan: &Plan) {
+        if plan.saving.is_some() {
+            self.subheading("Migration");
+        }
+        self.list(plan.migration_stops.iter().chain(&plan.migration_notes));
+        self.code("sql", plan.migration.iter().map(|statement| format!("{statement};")).join("\n\n"));
+        if !plan.migration_checks.is_empty() {
+            self.paragraph("Afterwards, check from time to time that writers keep the new columns right:");
+            self.code("sql", plan.migration_checks.iter().map(|query| format!("{query};")).join("\n\n"));
+        }
+    }
+
+    pub fn basis(&mut self, basis: &[Basis]) {
+        if !basis.is_empty() {
+            self.subheading("What this rests on");
+        }
+        self.facts(basis.iter().map(|Basis { kind, text }| {
+            let label = match kind {
+                Known::Measured => "Measured",
+                Known::Simulated => "Simulated",
+                Known::Assumed => "Assumed",
+            };
+            (label, text.clone())
+        }));
+    }
+}
