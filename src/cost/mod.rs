@@ -9,10 +9,12 @@ pub use rates::Rates;
 
 use crate::config::Objective;
 use crate::engine::Tariff;
-use crate::model::Billing;
+use crate::model::{Billing, Spend};
 use crate::simulate::{Arrangement, Read};
 
-pub const GIB: f64 = (1_u64 << 30) as f64;
+const GIB: f64 = (1_u64 << 30) as f64;
+const TIB: f64 = 1024.0 * GIB;
+const MS_PER_HOUR: f64 = 3_600_000.0;
 pub const DAYS_PER_MONTH: f64 = 30.0;
 
 pub struct CostModel {
@@ -79,4 +81,12 @@ impl CostModel {
     pub fn rebuild(&self, arrangement: &Arrangement) -> f64 {
         self.table_bytes(arrangement) / GIB * (self.tariff.rebuild_per_gib + self.tariff.rewrite_storage_per_gib)
     }
+}
+
+/// What logged statements cost: in cash, and in capacity at its list price. Unknown where the log does not say.
+pub fn price_of(spend: &Spend, tariff: &Tariff) -> (Option<f64>, Option<f64>) {
+    (
+        spend.cash_bytes.map(|bytes| bytes / TIB * tariff.per_tib),
+        spend.capacity_ms.map(|ms| ms / MS_PER_HOUR * tariff.per_work_hour),
+    )
 }

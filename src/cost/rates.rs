@@ -2,12 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
+use super::{MS_PER_HOUR, TIB};
 use crate::engine::Tariff;
 use crate::model::Billing;
 use crate::simulate::Read;
 
-const TIB: f64 = (1_u64 << 40) as f64;
-const MS_PER_HOUR: f64 = 3_600_000.0;
 /// The share of execution time taken to be scanning, where the log's runs are too alike to tell.
 const ASSUMED_SCAN_SHARE: f64 = 0.5;
 

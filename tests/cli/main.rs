@@ -7,6 +7,7 @@ mod explain;
 mod export_sql;
 mod files;
 mod findings;
+mod foodwagon;
 mod html;
 mod migrate;
 mod rewrite;
