@@ -132,7 +132,8 @@ impl Draft {
         table.rows = self.rows.or(sum(0)).or(table.rows);
         table.bytes = self.bytes.or(sum(1)).or(table.bytes);
         table.blocks = self.blocks.or(sum(2)).or(table.blocks);
-        table.partitions = self.partitions.or(Some(partitions.dedup().count() as u64).filter(|&count| count > 0));
+        table.partitions =
+            self.partitions.or(Some(partitions.dedup().count() as u64).filter(|&count| count > 0)).or(table.partitions);
         let columns = self.columns.iter().sorted_by_key(|(_, column)| column.position).collect_vec();
         if table.columns.is_empty() {
             for (name, draft) in columns.iter().filter(|(_, column)| !column.hidden) {
@@ -147,14 +148,19 @@ impl Draft {
         if has_ddl {
             return None;
         }
-        table.kind = self.kind.clone();
-        table.layout.indexed.clone_from(&self.indexed);
+        if self.kind != TableKind::Base {
+            table.kind = self.kind.clone();
+        }
+        table.layout.indexed.extend(self.indexed.clone());
         let key = |name: &Name| Key::from(KeyExpr::Column(name.clone()));
         let partitioning = columns.iter().filter_map(|(name, column)| Some((column.partition_position?, *name)));
-        table.layout.partition = partitioning.sorted().map(|(_, name)| key(name)).collect();
+        table.layout.partition.extend(partitioning.sorted().map(|(_, name)| key(name)));
         let clustering =
             columns.iter().filter_map(|(name, column)| Some((column.cluster_position?.unsigned_abs(), *name)));
-        table.layout.cluster = clustering.sorted().map(|(_, name)| key(name)).collect();
+        let cluster = clustering.sorted().map(|(_, name)| key(name)).collect_vec();
+        if !cluster.is_empty() {
+            table.layout.cluster = cluster;
+        }
         if columns.iter().any(|(_, column)| column.cluster_position.is_some_and(i64::is_negative)) {
             table.layout.order = Order::ZOrder;
         }

@@ -2,7 +2,10 @@
 
 mod draft;
 mod fields;
+#[cfg(test)]
+mod tests;
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -39,21 +42,26 @@ pub fn read(files: &[PathBuf], fallback: Vec<Table>, dialect: Dialect) -> Result
     let Found { defined, drafts, mut problems, empty } = found;
     problems.extend(empty);
     let mut tables = defined.into_values().collect_vec();
-    let known = Catalog::new(tables.clone());
-    let owners = owners(&known, drafts.keys());
-    for ((name, draft), owner) in drafts.into_iter().zip(owners) {
-        let place = owner.unwrap_or(tables.len());
-        tables.extend(owner.is_none().then(Table::default));
-        let table = &mut tables[place];
-        if name.0.len() > table.name.0.len() {
-            table.name = name;
+    let from_ddl = tables.len();
+    // One export may name a table in full and another by its schema alone, so the fullest names go first.
+    for (_, drafts) in
+        &drafts.into_iter().sorted_by_key(|(name, _)| Reverse(name.0.len())).chunk_by(|(name, _)| name.0.len())
+    {
+        let drafts = drafts.collect_vec();
+        let owners = owners(&tables, drafts.iter().map(|(name, _)| name));
+        for ((name, draft), owner) in drafts.into_iter().zip(owners) {
+            let place = owner.unwrap_or(tables.len());
+            tables.extend(owner.is_none().then(Table::default));
+            let table = &mut tables[place];
+            if name.0.len() > table.name.0.len() {
+                table.name = name;
+            }
+            problems.extend(
+                draft.complete(table, place < from_ddl, dialect).map(|assumed| format!("{}: {assumed}", table.name)),
+            );
         }
-        problems.extend(
-            draft.complete(table, owner.is_some(), dialect).map(|assumed| format!("{}: {assumed}", table.name)),
-        );
     }
-    let known = Catalog::new(tables.clone());
-    let owners = self::owners(&known, fallback.iter().map(|table| &table.name));
+    let owners = owners(&tables, fallback.iter().map(|table| &table.name));
     for (other, owner) in fallback.into_iter().zip(owners) {
         match owner {
             Some(place) => fill_in(&mut tables[place], other),
@@ -71,7 +79,8 @@ pub fn read(files: &[PathBuf], fallback: Vec<Table>, dialect: Dialect) -> Result
 }
 
 /// For each name, the place of the known table that it means. A table that two of them could mean goes to neither.
-fn owners<'a>(known: &Catalog, names: impl Iterator<Item = &'a TableName>) -> Vec<Option<usize>> {
+fn owners<'a>(tables: &[Table], names: impl Iterator<Item = &'a TableName>) -> Vec<Option<usize>> {
+    let known = Catalog::new(tables.iter().map(|table| Table::named(table.name.clone())).collect());
     let found =
         names.map(|name| known.position(name).map(|place| (place, known.tables()[place].name == *name))).collect_vec();
     let claims = found.iter().flatten().map(|(place, _)| *place).counts();

@@ -48,9 +48,9 @@ impl Style {
             };
             let best = rows.into_iter().take(HEADER_ROWS).min_by_key(|(cells, _)| Reverse(merit(cells)));
             let (header, end) = best.unwrap_or_default();
-            let merit = (merit(&header), header.len());
+            let ((known, regular), width) = (merit(&header), header.len());
             style.header = header;
-            (Reverse((merit.0.0, merit.0.1 && merit.1 > 1, merit.1)), style, end)
+            (Reverse((known, regular && width > 1, Reverse(end), width)), style, end)
         });
         let [first, others @ ..] = candidates;
         let (_, mut style, end) =

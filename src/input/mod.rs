@@ -12,6 +12,8 @@ mod records;
 pub mod spelling;
 mod stream;
 mod survey;
+#[cfg(test)]
+mod tests;
 
 pub use columns::{ColumnData, Columns, read_columns, stream_columns, value_width};
 pub use delimited::unescape;

@@ -7,6 +7,8 @@ mod pieces;
 mod record;
 mod repeats;
 mod script;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

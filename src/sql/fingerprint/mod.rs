@@ -35,12 +35,13 @@ const CLASSES: [u8; 256] = {
         let byte = index as u8;
         classes[index] = (WORD * is_word(byte) as u8)
             | (KEPT * !byte.is_ascii_whitespace() as u8)
-            | (OPENER * may_open_token(byte) as u8)
+            | (OPENER * (may_open_token(byte) || byte == NO_BREAK_SPACE[0]) as u8)
             | (DIGIT * byte.is_ascii_digit() as u8);
         index += 1;
     }
     classes
 };
+const NO_BREAK_SPACE: &[u8] = "\u{a0}".as_bytes();
 const STRING_MARK: u8 = 1;
 const NUMBER_MARK: u8 = 2;
 
@@ -64,6 +65,7 @@ pub fn fingerprint(text: &str, dialect: Dialect) -> Fingerprint {
         at = lexer.copy_plain(at);
         match text.get(at) {
             Some(b'0'..=b'9') => at = lexer.number(at, dialect),
+            Some(_) if text[at..].starts_with(NO_BREAK_SPACE) => at += NO_BREAK_SPACE.len(),
             Some(_) => at = lexer.opener(at, dialect),
             None => break,
         }
@@ -75,7 +77,9 @@ pub fn fingerprint(text: &str, dialect: Dialect) -> Fingerprint {
 impl Lexer<'_> {
     /// Copies up to the next number or possible token. Nearly all of a log passes through this loop.
     fn copy_plain(&mut self, from: usize) -> usize {
-        let mut previous = from.checked_sub(1).map_or(0, |before| CLASSES[usize::from(self.text[before])]);
+        let before = &self.text[..from];
+        let mut previous =
+            before.last().filter(|_| !before.ends_with(NO_BREAK_SPACE)).map_or(0, |&byte| CLASSES[usize::from(byte)]);
         let (mut length, mut at) = (self.length, from);
         for &byte in &self.text[from..] {
             let class = CLASSES[usize::from(byte)];

@@ -1,0 +1,102 @@
+//! Generated exports, with the field names that each vendor documents.
+
+use super::*;
+use crate::model::{KeyExpr, Lookup, Order, Step, TableKind, Type, Unit};
+
+fn catalog(dialect: Dialect, texts: &[&str]) -> Result<(Catalog, Vec<String>)> {
+    let folder = tempfile::tempdir().unwrap();
+    let files = (0..texts.len()).map(|index| folder.path().join(index.to_string())).collect_vec();
+    files.iter().zip(texts).for_each(|(file, text)| std::fs::write(file, text).unwrap());
+    read(&files, Vec::new(), dialect)
+}
+
+fn table(dialect: Dialect, texts: &[&str], name: &str) -> Table {
+    let (catalog, warnings) = catalog(dialect, texts).unwrap();
+    assert_eq!(warnings, [""; 0]);
+    catalog.get(&TableName::from_dotted(name)).unwrap().clone()
+}
+
+fn cluster(table: &Table) -> String {
+    table.layout.cluster.iter().flat_map(|key| key.expr.sources()).join(" ")
+}
+
+#[test]
+fn sizes_from_an_export_join_the_ddl() {
+    let storage = "table_catalog,table_schema,table_name,total_rows,total_logical_bytes,deleted\np,d,t,10,80,false\np,d,t,5,40,true";
+    let found = table(Dialect::BigQuery, &[storage, "CREATE TABLE d.t (a INT64) CLUSTER BY a"], "t");
+    assert_eq!(
+        (found.name.to_string(), found.rows, found.bytes, cluster(&found)),
+        ("p.d.t".into(), Some(10), Some(80), "a".into())
+    );
+}
+
+#[test]
+fn bigquery_partition_ids_tell_the_period() {
+    let columns = "table_schema,table_name,column_name,ordinal_position,data_type,is_partitioning_column,clustering_ordinal_position
+d,t,b,3,STRING,NO,1\nd,t,at,1,TIMESTAMP,YES,\nd,t,a,2,INT64,NO,2";
+    let partitions = "table_schema,table_name,partition_id,total_rows\nd,t,202401,7\nd,t,202402,8";
+    let found = table(Dialect::BigQuery, &[columns, partitions], "t");
+    assert_eq!(found.columns.iter().map(|column| &column.name).join(" "), "at a b");
+    assert_eq!(found.layout.partition[0].expr, KeyExpr::Column("at".into()).then(Step::Truncate(Unit::Month)));
+    assert_eq!((found.rows, found.partitions, cluster(&found)), (Some(15), Some(2), "b a".into()));
+    assert!(catalog(Dialect::BigQuery, &[columns]).unwrap().1[0].contains("taken to be days"));
+}
+
+#[test]
+fn snowflake_numbers_keys_and_views() {
+    let files = [
+        "TABLE_CATALOG,TABLE_SCHEMA,TABLE_NAME,TABLE_TYPE,ROW_COUNT,BYTES,CLUSTERING_KEY\nP,D,T,BASE TABLE,3,9,\"LINEAR(B, A)\"\nP,D,V,VIEW,,,",
+        "TABLE_CATALOG,TABLE_SCHEMA,TABLE_NAME,COLUMN_NAME,DATA_TYPE,NUMERIC_PRECISION,NUMERIC_SCALE\nP,D,T,A,NUMBER,38,0\nP,D,T,B,NUMBER,9,2",
+        "TABLE_CATALOG,TABLE_SCHEMA,TABLE_NAME,VIEW_DEFINITION\nP,D,V,create view v as select a from t",
+    ];
+    let found = table(Dialect::Snowflake, &files, "t");
+    assert_eq!(
+        (found.columns[0].kind, found.columns[1].kind, cluster(&found)),
+        (Type::Int, Type::Decimal, "B A".into())
+    );
+    assert_eq!(table(Dialect::Snowflake, &files, "p.d.v").kind, TableKind::View { query: "select a from t".into() });
+}
+
+#[test]
+fn redshift_and_databricks_keys() {
+    let info =
+        "database,schema,table,table_id,size,tbl_rows,sortkey1,sortkey_num\ndev,s,t,1001,3,50,AUTO(SORTKEY(b)),1";
+    let found = table(Dialect::Redshift, &[info], "s.t");
+    assert_eq!((found.bytes, found.rows, cluster(&found)), (Some(3 << 20), Some(50), "b".into()));
+    let definitions = "schemaname,tablename,column,type,sortkey\ns,t,a,integer,2\ns,t,b,date,-1\ns,t,c,date,0";
+    let found = table(Dialect::Redshift, &[info, definitions], "s.t");
+    assert_eq!((cluster(&found), found.layout.order, found.rows), ("b a".into(), Order::ZOrder, Some(50)));
+
+    let detail = r#"{"name": "c.s.t", "sizeInBytes": 900, "numFiles": 4, "partitionColumns": [], "clusteringColumns": ["a", "b"]}"#;
+    let columns = "table_catalog,table_schema,table_name,column_name,full_data_type\nc,s,t,a,int\nc,s,t,b,int";
+    let found = table(Dialect::Databricks, &[detail, columns], "t");
+    assert_eq!(
+        (found.bytes, found.blocks, cluster(&found), found.layout.order),
+        (Some(900), Some(4), "a b".into(), Order::Hilbert)
+    );
+}
+
+#[test]
+fn date_shards_make_a_family() {
+    let shards = "dataset_id,table_id,row_count\nd,e_20240101,1\nd,e_20240102,2\nd,e_12345678,4";
+    let family = table(Dialect::BigQuery, &[shards], "e_*");
+    assert_eq!((family.rows, family.partitions), (Some(3), Some(2)));
+}
+
+#[test]
+fn a_short_name_finds_one_table_or_says_that_it_cannot() {
+    let catalog =
+        Catalog::new(["p.a.t", "p.b.t", "p.b.T", "u"].map(|name| Table::named(TableName::from_dotted(name))).into());
+    let find = |name| match catalog.find(&TableName::from_dotted(name)) {
+        Lookup::Found(table) => table.name.to_string(),
+        Lookup::Ambiguous(tables) => format!("{} tables", tables.len()),
+        Lookup::Unknown => "none".into(),
+    };
+    assert_eq!(["A.T", "b.T", "t", "q.a.t", "p.a.u"].map(find), ["p.a.t", "p.b.T", "2 tables", "none", "u"]);
+}
+
+#[test]
+fn a_file_that_defines_nothing_is_an_error() {
+    let error = catalog(Dialect::BigQuery, &["name,price\ntea,3"]).unwrap_err().to_string();
+    assert!(error.contains("defines no table or view"), "{error}");
+}

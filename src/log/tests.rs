@@ -1,0 +1,274 @@
+//! Generated exports, with the field names that each vendor documents.
+
+use serde_json::json;
+
+use super::LeftOut::*;
+use super::*;
+use crate::model::{Billing, Usage};
+
+const QUERY: &str = "SELECT a FROM t";
+
+fn read_files(files: &[&str], settings: &str) -> Result<(EngineName, Vec<Entry>, Notes)> {
+    let folder = tempfile::tempdir().unwrap();
+    for (index, text) in files.iter().enumerate() {
+        std::fs::write(folder.path().join(index.to_string()), text).unwrap();
+    }
+    let config = Config { logs: vec![folder.path().into()], ..toml::from_str(settings).unwrap() };
+    let mut entries = Vec::new();
+    let notes = read(&config, |entry| entries.push(entry))?;
+    Ok((Log::open(&config, None)?.engine, entries, notes))
+}
+
+fn entries(text: &str) -> Vec<Entry> {
+    read_files(&[text], "").unwrap().1
+}
+
+fn reasons(entries: &[Entry]) -> Vec<Option<LeftOut>> {
+    entries.iter().map(|entry| entry.left_out).collect()
+}
+
+/// One job of 2024-05-01 12:00:00 UTC that read 2,048 bytes, by every route.
+fn exports() -> Vec<(EngineName, String, &'static str, Option<u64>)> {
+    use EngineName::*;
+    let time = "2024-05-01T12:00:00Z";
+    let change = json!({"jobChange": {"after": "DONE", "job": {
+        "jobName": "projects/p/jobs/j",
+        "jobConfig": {"queryConfig": {"query": QUERY, "defaultDataset": "projects/p/datasets/d"}},
+        "jobStatus": {"jobState": "DONE"},
+        "jobStats": {"createTime": time, "totalSlotMs": "70", "queryStats": {"totalProcessedBytes": "2048"}},
+    }}});
+    let legacy = json!({"jobCompletedEvent": {"job": {
+        "jobName": {"projectId": "p", "jobId": "j"},
+        "jobConfiguration": {"query": {"query": QUERY, "defaultDataset": {}}},
+        "jobStatus": {"state": "DONE", "error": {}},
+        "jobStatistics": {"createTime": time, "totalSlotMs": "70", "totalProcessedBytes": "2048"},
+    }}});
+    let listed = json!({"jobs": [{
+        "jobReference": {"projectId": "p", "jobId": "j"},
+        "configuration": {"jobType": "QUERY", "query": {"query": QUERY, "defaultDataset": {"datasetId": "d", "projectId": "p"}}},
+        "statistics": {"creationTime": "1714564800000", "totalSlotMs": "70", "query": {"totalBytesProcessed": "2048"}},
+    }], "nextPageToken": "x"});
+    let event = json!({
+        "metadata": {"queryId": "j", "query": QUERY, "queryState": "FINISHED"},
+        "context": {"catalog": "p", "schema": "d"},
+        "statistics": {"physicalInputBytes": 2048, "cpuTime": 0.07},
+        "createTime": time,
+    });
+    let execution = json!({
+        "QueryExecutionId": "j", "Query": QUERY, "QueryExecutionContext": {"Database": "d"},
+        "Status": {"State": "SUCCEEDED", "SubmissionDateTime": 1_714_564_800.0},
+        "Statistics": {"DataScannedInBytes": 2048},
+    });
+    vec![
+        (
+            BigQuery,
+            format!(
+                "job_id,project_id,creation_time,total_bytes_processed,total_slot_ms,query\nj,p,2024-05-01 12:00:00.000 UTC,\"2,048\",70,{QUERY}"
+            ),
+            "p",
+            Some(70),
+        ),
+        (BigQuery, json!([{"protoPayload": {"metadata": change}}]).to_string(), "p.d", Some(70)),
+        (BigQuery, json!({"protopayload_auditlog": {"metadataJson": change.to_string()}}).to_string(), "p.d", Some(70)),
+        (BigQuery, json!({"protoPayload": {"serviceData": legacy}}).to_string(), "p", Some(70)),
+        (BigQuery, listed.to_string(), "p.d", Some(70)),
+        (
+            Snowflake,
+            format!(
+                "QUERY_ID,QUERY_TEXT,DATABASE_NAME,SCHEMA_NAME,START_TIME,WAREHOUSE_SIZE,EXECUTION_TIME,BYTES_SCANNED\nj,{QUERY},P,D,2024-05-01 05:00:00.000 -0700,2X-Large,10,2048"
+            ),
+            "P.D",
+            Some(320),
+        ),
+        (
+            Databricks,
+            format!(
+                "statement_id,statement_text,start_time,total_task_duration_ms,read_bytes\nj,{QUERY},2024-05-01T12:00:00.000+0000,70,2048"
+            ),
+            "",
+            Some(70),
+        ),
+        (
+            Redshift,
+            format!(
+                "query_id,query_text,start_time,elapsed_time,execution_time,input_bytes\nj,{QUERY}   ,2024-05-01 12:00:00,90000,70000,2048"
+            ),
+            "",
+            Some(70),
+        ),
+        (
+            ClickHouse,
+            format!(
+                "query_id\tquery\tstart_us\tcurrent_database\tquery_duration_ms\tread_bytes\nj\t{QUERY}\t1714564800000000\td\t70\t2048"
+            ),
+            "d",
+            Some(70),
+        ),
+        (Iceberg, event.to_string(), "p.d", Some(70)),
+        (Iceberg, json!({"QueryExecution": execution}).to_string(), "d", None),
+        (
+            Iceberg,
+            format!("{:#}", json!({"QueryExecutions": [execution], "UnprocessedQueryExecutionIds": []})),
+            "d",
+            None,
+        ),
+    ]
+}
+
+#[test]
+fn every_export_is_recognised_from_its_fields() {
+    for (engine, text, schema, work_ms) in exports() {
+        let (found, entries, notes) = read_files(&[&text], "").unwrap();
+        let [entry] = &entries[..] else { panic!("{text} gave {entries:?}") };
+        assert_eq!(
+            (found, entry.id.as_deref(), &*entry.text, entry.left_out),
+            (engine, Some("j"), QUERY, None),
+            "{text}"
+        );
+        assert_eq!(
+            (entry.time.unwrap().as_second(), &*entry.default_schema.join(".")),
+            (1_714_564_800, schema),
+            "{text}"
+        );
+        assert_eq!(
+            (entry.usage.bytes_read, entry.usage.work_ms, notes.warnings),
+            (Some(2048), work_ms, vec![]),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn one_job_by_several_routes_counts_once() {
+    let exports = exports();
+    let routes: Vec<_> =
+        exports.iter().filter(|export| export.0 == EngineName::BigQuery).map(|export| &*export.1).collect();
+    assert_eq!(
+        reasons(&read_files(&routes, "").unwrap().1),
+        [None, Some(Duplicate), Some(Duplicate), Some(Duplicate), Some(Duplicate)]
+    );
+}
+
+#[test]
+fn damaged_exports_never_panic() {
+    let mut random = fastrand::Rng::with_seed(4);
+    let scraps = ["", "é", "-1", "9999999999999999999999", "1e308", "\\", "\"", "{", "/", ":", "null", "\n"];
+    let mut read = 0;
+    for (_, text, ..) in exports() {
+        for _ in 0..150 {
+            let (mut text, at) = (text.clone(), random.usize(..text.len()));
+            text.replace_range(at..text.len().min(at + random.usize(..6)), scraps[random.usize(..scraps.len())]);
+            read += usize::from(read_files(&[&text], "").is_ok());
+        }
+    }
+    assert!(read > 1000, "{read}");
+}
+
+#[test]
+fn bigquery_jobs_that_scan_nothing_say_why() {
+    let found = entries(
+        r#"job_id,job_type,statement_type,state,cache_hit,error_result,reservation_id,destination_table,labels,query
+1,QUERY,SELECT,DONE,false,null,,,"[{""key"":""team"",""value"":""ops""}]",SELECT 1
+2,QUERY,SELECT,DONE,false,"{""reason"":null}",p:US.pool,,,SELECT 1
+3,QUERY,SELECT,DONE,true,,,,,SELECT 1
+4,QUERY,SELECT,DONE,,"{""reason"":""invalidQuery""}",,,,SELECT 1
+5,QUERY,SCRIPT,DONE,,,,,,SELECT 1; SELECT 2
+6,LOAD,,DONE,,,,"{""project_id"":""p"",""dataset_id"":""d"",""table_id"":""t""}",,
+7,QUERY,SELECT,RUNNING,,,,,,SELECT 1
+7,QUERY,SELECT,DONE,,,,,,SELECT 1
+"#,
+    );
+    assert_eq!(
+        reasons(&found),
+        [None, None, Some(CacheHit), Some(Failed), Some(ScriptParent), Some(NotAQuery), Some(Unfinished), None]
+    );
+    assert_eq!(found[0].usage, Usage { billing: Billing::Cash, ..Usage::default() });
+    assert_eq!((found[1].usage.billing, &found[0].labels), (Billing::Capacity, &vec![("team".into(), "ops".into())]));
+    assert_eq!(found[5].destination, Some(TableName::from_dotted("p.d.t")));
+}
+
+#[test]
+fn cut_and_redacted_text_is_never_read_as_a_query() {
+    let padded = |length: usize| format!("{QUERY} WHERE {}", "x".repeat(length - QUERY.len() - 7));
+    let snowflake = format!(
+        "query_text,warehouse_size,bytes_scanned\n{},Small,1\n{},Small,1\n{QUERY},,0",
+        padded(100_000),
+        padded(90_000)
+    );
+    assert_eq!(reasons(&entries(&snowflake)), [Some(Truncated), None, Some(CacheHit)]);
+    assert_eq!(
+        reasons(&entries("statement_id,statement_text\n1,<REDACTED>\n2,\n3,SELECT a FROM t ...")),
+        [Some(Redacted), Some(Redacted), Some(Truncated)]
+    );
+    let flagged = json!({"protoPayload": {"metadata": {"jobChange": {"job": {"jobConfig": {"queryConfig": {"query": QUERY, "queryTruncated": true}}}}}}});
+    assert_eq!(reasons(&entries(&flagged.to_string())), [Some(Truncated)]);
+}
+
+#[test]
+fn redshift_texts_are_joined_before_they_are_unescaped() {
+    let head = format!("{:x<3999}\\", "SELECT a -- ");
+    let history = format!("query_id,query_text,elapsed_time\n1,{head},5000\n2,SELECT 2,5000\n3,{head},5000");
+    let pieces = format!("query_id,sequence,text\n1,1,nFROM t\n2,0,SELECT 2\n1,0,{head}\n4,1,FROM u");
+    let (_, found, _) = read_files(&[&pieces, &history], "").unwrap();
+    assert_eq!(reasons(&found), [None, None, Some(Truncated), Some(Truncated)]);
+    assert!(found[1].text.ends_with("x\nFROM t") && found[1].usage.elapsed_ms == Some(5));
+
+    let trimmed = entries(&format!("query,sequence,text\n7,0,{:>199}\n7,1,FROM t", "SELECT a"));
+    assert_eq!(trimmed[0].text.trim(), QUERY);
+}
+
+#[test]
+fn an_activity_log_follows_each_connections_search_path() {
+    let record = |user, pid, text| {
+        format!("'2024-05-01T12:00:00Z UTC [ db=dev user={user} pid={pid} userid=9 xid=1 ]' LOG: {text}\n")
+    };
+    let log = [
+        ("etl", 1, "SET search_path TO sales;"),
+        ("etl", 1, "SELECT a\nFROM t"),
+        ("etl", 2, QUERY),
+        ("rdsdb", 3, QUERY),
+    ];
+    let found = entries(&log.map(|(user, pid, text)| record(user, pid, text)).concat());
+    assert_eq!(reasons(&found), [None, None, None, Some(Internal)]);
+    assert_eq!(
+        (&*found[1].text, found[1].default_schema.join("."), found[2].default_schema.len()),
+        ("SELECT a\nFROM t", "sales".into(), 0)
+    );
+}
+
+#[test]
+fn a_script_carries_its_variables_to_the_statements_that_name_them() {
+    let script = "-- generated\nDECLARE since DATE DEFAULT '2024-01-01';\nSELECT ';' FROM t WHERE d > since;\n;SELECT a FROM t\n-- end";
+    let (_, found, _) = read_files(&[script], "engine = 'bigquery'").unwrap();
+    let texts: Vec<_> = found[1..].iter().map(|entry| &*entry.text).collect();
+    assert_eq!(
+        texts,
+        ["DECLARE since DATE DEFAULT '2024-01-01';\nSELECT ';' FROM t WHERE d > since;", "SELECT a FROM t\n-- end"]
+    );
+}
+
+#[test]
+fn settings_map_fields_and_choose_statements() {
+    let log = "Ran At;Who;Body;Scanned;weight\n01/05/2024 09:00;etl_1;SELECT 1;1.234;2,5\n02/05/2024 23:59;bot;SELECT 1;;\n03/05/2024 00:00;etl_2;SELECT 1;;";
+    let settings = "engine = 'redshift'\n[log]\nuntil = 2024-05-02\nusers = ['ETL_*']\n\
+                    fields = { query = 'body', time = 'ran at', user = 'who', bytes_read = 'scanned' }";
+    let error = read_files(&[log], settings).unwrap_err().to_string();
+    assert!(
+        error.contains("line 2: `01/05/2024 09:00` in `ran at` can be read in two ways; set `day_first`"),
+        "{error}"
+    );
+    let (_, found, _) = read_files(&[log], &format!("{settings}\nday_first = true")).unwrap();
+    assert_eq!(reasons(&found), [None, Some(OtherUser), Some(OutsideWindow)]);
+    assert_eq!((found[0].usage.bytes_read, found[0].weight, found[1].usage.bytes_read), (Some(1234), 2.5, None));
+}
+
+#[test]
+fn an_export_of_exactly_100_rows_looks_capped() {
+    let caveats = |rows: usize| {
+        read_files(&[&format!("query\n{}", "SELECT a, b FROM t\n".repeat(rows))], "engine = 'bigquery'")
+            .unwrap()
+            .2
+            .caveats
+    };
+    assert_eq!([99, 100, 101].map(|rows| caveats(rows).len()), [0, 1, 0]);
+}
