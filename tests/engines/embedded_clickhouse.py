@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from chdb import session
 
@@ -23,7 +23,7 @@ class ClickHouse:
         # With the cache, a filter that ran before reads less than its layout alone would make it.
         self.run("SET use_query_condition_cache = 0, output_format_json_quote_64bit_integers = 0")
 
-    def __enter__(self) -> "ClickHouse":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
