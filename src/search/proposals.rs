@@ -44,3 +44,23 @@ pub fn bucket_proposals(
     };
     proposals.into_iter().filter_map(named).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::keys::evaluate;
+    use crate::model::{Column, EngineName};
+
+    #[test]
+    fn every_value_lands_in_a_bucket() {
+        let table = Table { columns: vec![Column::new("x".into(), Type::Float, "FLOAT64".into())], ..Table::default() };
+        let ranked = Ranked::from_rows(&Vec::from_iter((0..5000).map(|n| Some(Value::Float(f64::from(n) / 1000.0)))));
+        let engine = crate::engine::for_name(EngineName::BigQuery, &Default::default());
+        let proposals = bucket_proposals(&*engine, &table, (&"x".into(), Type::Float, &ranked), &[(ValueSet::of([Value::Int(4)]), 9.0)]);
+        assert_eq!(proposals.len(), 3);
+        let awkward = [f64::NAN, f64::INFINITY, f64::NEG_INFINITY, -3.5, 1e300, -1e300].map(|x| Some(Value::Float(x)));
+        for (proposal, value) in itertools::iproduct!(&proposals, awkward.into_iter().chain([None])) {
+            assert!(evaluate(&proposal.key.expr, &|_| value.clone()).is_some(), "{value:?} by {}", proposal.method);
+        }
+    }
+}

@@ -15,6 +15,8 @@ mod read;
 mod rows;
 mod simulator;
 mod sparse_index;
+#[cfg(test)]
+mod tests;
 
 pub use estimate::{Estimate, Estimator, range_factor};
 pub use predicate::map_tests;

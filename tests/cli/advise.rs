@@ -1,1 +1,176 @@
-//! advise
+//! `advise`: verdicts and their reasons.
+
+use serde_json::Value;
+
+use crate::foodwagon::{COLUMNS, DATES_ONLY, RATED, folder, sample};
+use crate::support::{Folder, repository};
+
+const BY_CITY: &str = "SELECT SUM(order_total) FROM foodwagon.orders WHERE city = 'Berlin'";
+
+fn advise(folder: &Folder) -> Value {
+    folder.json(&["advise"])["tables"][0].take()
+}
+
+#[track_caller]
+fn assert_verdict(table: &Value, verdict: &str, reason: &str) {
+    assert!(table["verdict"] == verdict && table["reason"].as_str().unwrap().contains(reason), "{}: {}", table["verdict"], table["reason"]);
+    assert_eq!(table["recommended"].is_null(), verdict != "change");
+}
+
+/// Runs with measurements: `fields` are added to each.
+fn write_log(folder: &Folder, runs: usize, query: &str, fields: impl Fn(usize) -> Value) {
+    let line = |run: usize| {
+        let mut job = serde_json::json!({"job_id": run.to_string(), "query": query, "creation_time": format!("2023-01-{:02} 08:00:00", 1 + run % 30)});
+        job.as_object_mut().unwrap().extend(fields(run).as_object().unwrap().clone());
+        job.to_string() + "\n"
+    };
+    folder.write("log.jsonl", (0..runs).map(line).collect::<String>());
+}
+
+#[test]
+fn a_bucket_is_proposed_when_most_queries_use_it() {
+    let table = advise(&folder("", &[(RATED, 160), (DATES_ONLY, 40)], ""));
+    assert_verdict(&table, "change", "1 query shape is rewritten. If nobody rewrites");
+    let plan = &table["recommended"];
+    assert_eq!(plan["layout"]["derived"][0]["sources"][0]["name"], "restaurant_ratings");
+    assert!(plan["scan_bytes"].as_u64() < table["simple"]["scan_bytes"].as_u64());
+    assert!(table["simple"]["scan_bytes"].as_u64() < plan["scan_bytes_without_rewrites"].as_u64());
+    assert!(table["floor_bytes"].as_u64() < plan["scan_bytes"].as_u64());
+    assert!(!plan["migration"].to_string().contains("DROP "));
+}
+
+#[test]
+fn no_bucket_is_proposed_for_one_query_in_two_hundred() {
+    let table = advise(&folder("", &[(RATED, 1), (DATES_ONLY, 199)], ""));
+    assert_verdict(&table, "change", "no change to any query");
+    assert_eq!(table["recommended"]["layout"]["derived"], serde_json::json!([]));
+}
+
+#[test]
+fn no_bucket_is_proposed_for_queries_that_cannot_be_rewritten_or_a_column_that_is_updated() {
+    let fixed = folder("", &[], "[log]\nfixed_users = ['dashboards@example.com']");
+    write_log(&fixed, 200, RATED, |_| serde_json::json!({"user_email": "dashboards@example.com"}));
+    let updated = folder("", &[(RATED, 200), ("UPDATE foodwagon.orders SET restaurant_ratings = 1 WHERE order_id = 7", 1)], "");
+    for folder in [fixed, updated] {
+        assert_eq!(advise(&folder)["recommended"]["layout"]["derived"], serde_json::json!([]));
+    }
+}
+
+#[test]
+fn keep_comes_with_its_reason() {
+    assert_verdict(&advise(&folder("", &[(RATED, 100)], "[table]\nrows = 78_000")), "keep", "too small");
+    assert_verdict(&advise(&folder("CLUSTER BY city", &[(BY_CITY, 100)], "")), "keep", "good enough");
+    assert_verdict(&advise(&folder("", &[("SELECT * FROM foodwagon.orders", 100)], "")), "keep", "No scan in this log filters it");
+}
+
+#[test]
+fn gains_are_given_up_where_the_rebuild_or_upkeep_eats_them() {
+    let rare = |settings| advise(&folder("", &[("SELECT COUNT(*) FROM foodwagon.orders WHERE city = 'Berlin'", 1), ("SELECT 1", 30)], settings));
+    assert_verdict(&rare(""), "keep", "does not repay a rebuild");
+    assert_verdict(&rare("objective = 'bytes'"), "change", "fewer bytes");
+
+    let rebuilt = [(BY_CITY, 300), ("CREATE OR REPLACE TABLE foodwagon.orders AS SELECT * FROM staging.orders", 60)];
+    let with_upkeep = |price: &str| {
+        let advice = folder("", &rebuilt, &format!("[prices]\nupkeep_per_gib = {price}")).json(&["advise"]);
+        advice["tables"].as_array().unwrap().iter().find(|table| table["name"] == "foodwagon.orders").unwrap().clone()
+    };
+    assert_verdict(&with_upkeep("0.0001"), "change", "fewer bytes");
+    assert_verdict(&with_upkeep("0.05"), "keep", "upkeep");
+}
+
+#[test]
+fn gains_below_the_minimum_charge_are_given_up() {
+    let few_rows = |settings: &str| advise(&folder("", &[("SELECT COUNT(*) FROM foodwagon.orders WHERE city = 'Berlin'", 3000)], &format!("{settings}\n[table]\nrows = 1_200_000")));
+    assert_verdict(&few_rows(""), "keep", "minimum charges");
+    assert_verdict(&few_rows("objective = 'bytes'"), "change", "fewer bytes");
+}
+
+#[test]
+fn cash_and_capacity_are_reported_apart() {
+    let folder = folder("", &[], "");
+    write_log(&folder, 200, BY_CITY, |run| {
+        let reservation = (run % 2 == 0).then_some("acme:US.default");
+        serde_json::json!({"total_bytes_processed": 8e8, "total_bytes_billed": 8e8, "total_slot_ms": 36_000, "reservation_id": reservation})
+    });
+    let saving = &advise(&folder)["recommended"]["saving"];
+    // Seven cities of eight are skipped by 100 jobs of each kind; half of the slot time is taken to be scanning.
+    let (cash, slot_hours) = (100.0 * 8e8 * 0.875 * 6.25 / 2_f64.powi(40), 100.0 * 0.01 * 0.5 * 0.875);
+    assert!((saving["monthly_cash"]["likely"].as_f64().unwrap() / cash - 1.0).abs() < 0.02, "{saving}");
+    assert!((saving["monthly_work_hours"].as_f64().unwrap() / slot_hours - 1.0).abs() < 0.02, "{saving}");
+    assert_eq!(saving["monthly_net"]["likely"], saving["monthly_cash"]["likely"]);
+}
+
+#[test]
+fn the_verdict_is_withheld_when_the_model_cannot_explain_the_log() {
+    let folder = folder("", &[], "");
+    write_log(&folder, 100, BY_CITY, |_| serde_json::json!({"total_bytes_processed": 1e8}));
+    let table = advise(&folder);
+    assert_verdict(&table, "needs_data", "8.00 times the bytes that were measured");
+    assert_eq!(table["calibration"]["explains_log"], false);
+}
+
+#[test]
+fn load_order_is_fitted_to_the_log() {
+    let folder = folder("", &[], "engine = 'snowflake'");
+    let line = |run: u64| {
+        let query = format!("SELECT * FROM foodwagon.orders WHERE customer_id >= {} AND customer_id < {} AND order_date > '2017-01-01'", run * 4000, run * 4000 + 40_000);
+        serde_json::json!({"QUERY_ID": run.to_string(), "QUERY_TEXT": query, "PARTITIONS_SCANNED": 21, "PARTITIONS_TOTAL": 200}).to_string() + "\n"
+    };
+    folder.write("log.jsonl", (0..80).map(line).collect::<String>());
+    folder.write("schema.sql", format!("CREATE TABLE foodwagon.orders ({})", COLUMNS.replace("INT64", "INT").replace("FLOAT64", "FLOAT")));
+    let table = advise(&folder);
+    assert!(table["basis"].to_string().contains("the order of CUSTOMER_ID; which fits the log"), "{}", table["basis"]);
+    assert!(table["calibration"]["miss"].as_f64().unwrap().abs() < 0.05);
+    assert_verdict(&table, "keep", "good enough");
+}
+
+#[test]
+fn advice_is_stable_under_another_sample_and_when_fed_back() {
+    let cities = ["Austin", "Dublin", "Madrid"].map(|city| format!("SELECT order_total FROM foodwagon.orders WHERE city = '{city}' AND order_date >= '2022-06-01'"));
+    let queries = [(RATED, 100), (&cities[0], 40), (&cities[1], 40), (&cities[2], 40)];
+    let folder = folder("", &queries, "engine = 'snowflake'\nobjective = 'bytes'\n[table]\nblock_rows = 100_000\nrows = 50_000_000");
+    let create = format!("CREATE TABLE foodwagon.orders ({})", COLUMNS.replace("INT64", "INT").replace("FLOAT64", "FLOAT"));
+    folder.write("schema.sql", &create);
+    let first = advise(&folder)["recommended"].take();
+    let keys = first["layout"]["cluster_by"].as_array().unwrap().iter().map(|key| key.as_str().unwrap()).collect::<Vec<_>>().join(", ");
+    folder.write("schema.sql", format!("{create} CLUSTER BY ({keys})"));
+    assert_verdict(&advise(&folder), "keep", "good enough");
+    folder.write("orders.csv", sample(40_000, 99));
+    assert_verdict(&advise(&folder), "keep", "good enough");
+}
+
+#[test]
+fn a_filtered_dimension_prunes_the_fact_table() {
+    let query = "SELECT SUM(order_total) FROM foodwagon.orders JOIN foodwagon.restaurants USING (restaurant_id) WHERE region = 'r3'";
+    let folder = folder("", &[(query, 100)], "engine = 'snowflake'\nobjective = 'bytes'\n[table]\n[tables.restaurants]\nsample = 'restaurants.csv'");
+    let rows: String = (0..5000).map(|id| format!("{id},r{}\n", id / 500)).collect();
+    folder.write("restaurants.csv", format!("restaurant_id,region\n{rows}"));
+    let columns = COLUMNS.replace("INT64", "INT").replace("FLOAT64", "FLOAT");
+    folder.write("schema.sql", format!("CREATE TABLE foodwagon.orders ({columns}); CREATE TABLE foodwagon.restaurants (restaurant_id INT, region TEXT)"));
+    let table = advise(&folder);
+    assert_eq!(table["recommended"]["layout"]["cluster_by"], serde_json::json!(["RESTAURANT_ID"]));
+    let share = table["recommended"]["scan_rows"].as_f64().unwrap() / 100.0 / 50e6;
+    assert!((0.095..0.15).contains(&share), "one region of ten, not {share}");
+}
+
+#[test]
+fn a_log_alone_gives_likely_keys_and_what_to_export() {
+    let folder = Folder::new();
+    folder.write("log.sql", format!("{RATED};\n{DATES_ONLY};"));
+    let table = folder.json(&["advise", "log.sql", "--engine", "bigquery"])["tables"][0].take();
+    assert_verdict(&table, "needs_data", "no layout was simulated");
+    assert_eq!(table["likely_keys"], serde_json::json!(["order_date", "restaurant_ratings"]));
+    assert!(table["next_steps"].to_string().contains("export-sql sample"));
+}
+
+#[test]
+fn the_example_gives_the_same_bytes_at_any_thread_count() {
+    let report = |threads: &str| {
+        let mut command = assert_cmd::Command::new(env!("CARGO_BIN_EXE_prunewise"));
+        command.env("RAYON_NUM_THREADS", threads).args(["advise", "--format", "json", "--config", &repository("configs/foodwagon.toml")]);
+        command.assert().success().get_output().stdout.clone()
+    };
+    let alone = report("1");
+    assert!(alone == report("3"));
+    assert_eq!(serde_json::from_slice::<Value>(&alone).unwrap()["tables"][0]["verdict"], "change");
+}
