@@ -1,9 +1,29 @@
 //! SQL text in, the model's vocabulary out. Parser types stay inside this module.
+//!
+//! ```text
+//! text ─▶ tokens, repair ─▶ script ─▶ bind ─▶ plan ─▶ push ─▶ scans
+//! ```
+//!
+//! `bind` reads each query once, from the inside out, and leaves a `plan`. `push` walks the plan from the outside in,
+//! carrying the columns and filters that are asked of each relation down to the tables.
 
+mod bind;
 pub mod ddl;
 pub mod fingerprint;
+mod functions;
+mod key;
+mod names;
+mod plan;
+mod push;
+mod repair;
+mod script;
+mod term;
+mod tokens;
+mod transform;
 
-use crate::model::{Catalog, Dialect, KeyExpr, Name, Statement, Table};
+pub use key::parse_key;
+
+use crate::model::{Catalog, Dialect, Name, Statement};
 
 /// What a statement's meaning depends on, beyond its text.
 #[derive(Clone, Copy)]
@@ -34,13 +54,10 @@ pub enum NotAnalyzed {
     NoTables,
 }
 
-/// The scans and writes of a statement, or of all the statements of a script.
-pub fn analyze(_text: &str, _context: &Context) -> Result<Statement, NotAnalyzed> {
-    Err(NotAnalyzed::NoTables)
-}
+type Result<T> = std::result::Result<T, NotAnalyzed>;
 
-/// A partition, cluster or derived-column expression over the columns of `table`.
-pub fn parse_key(text: &str, _dialect: Dialect, table: &Table) -> Result<KeyExpr, String> {
-    let unknown = || KeyExpr::Unknown { sql: text.to_string(), columns: Vec::new() };
-    Ok(table.column(text).map_or_else(unknown, |column| KeyExpr::Column(column.name.clone())))
+/// The scans and writes of a statement, or of all the statements of a script.
+pub fn analyze(text: &str, context: &Context) -> Result<Statement> {
+    let statement = script::run(text, context, bind::Purpose::Estimate)?.statement;
+    if statement.scans.is_empty() && statement.writes.is_empty() { Err(NotAnalyzed::NoTables) } else { Ok(statement) }
 }

@@ -1,0 +1,474 @@
+//! Expressions become terms, and what they read is recorded on the way.
+
+use sqlparser::ast::{
+    self, AccessExpr, BinaryOperator, CeilFloorKind, DataType, DateTimeField, Expr, Function, FunctionArg,
+    FunctionArgExpr, FunctionArgumentClause, FunctionArguments, InTarget, JsonPathElem, Query, Subscript,
+    UnaryOperator, WindowSpec, WindowType,
+};
+
+use super::Binder;
+use crate::model::{Barrier, Dialect, Name, Step, Type, Value, WhyOpaque};
+use crate::sql::names::{last_part, same};
+use crate::sql::plan::{Body, Subquery};
+use crate::sql::term::{Constant, Term};
+use crate::sql::transform::Op;
+use crate::sql::{Result, ddl, functions};
+
+/// The operands of a chain of one operator, in order. A long chain is a deep tree, so this does not recurse.
+pub fn operands<'e>(expr: &'e Expr, operator: &BinaryOperator) -> Vec<&'e Expr> {
+    let (mut pending, mut found) = (vec![expr], Vec::new());
+    while let Some(next) = pending.pop() {
+        match next {
+            Expr::BinaryOp { left, op, right } if op == operator => pending.extend([&**right, left]),
+            Expr::Nested(inner) => pending.push(inner),
+            _ => found.push(next),
+        }
+    }
+    found
+}
+
+pub fn argument(argument: &FunctionArg) -> &FunctionArgExpr {
+    let (FunctionArg::Named { arg, .. } | FunctionArg::ExprNamed { arg, .. } | FunctionArg::Unnamed(arg)) = argument;
+    arg
+}
+
+pub fn expressions(arguments: &[FunctionArg]) -> Vec<&Expr> {
+    arguments
+        .iter()
+        .filter_map(|each| if let FunctionArgExpr::Expr(expr) = argument(each) { Some(expr) } else { None })
+        .collect()
+}
+
+/// The name in upper case, without BigQuery's `SAFE.`, and the arguments that are expressions.
+pub fn signature(function: &Function) -> (String, Vec<&Expr>) {
+    let name = last_part(&function.name).map_or(String::new(), |name| name.value.to_ascii_uppercase());
+    let is_built_in = function.name.0.len() == 1
+        || function.name.0[0]
+            .as_ident()
+            .is_some_and(|first| same(&first.value, "safe") || same(&first.value, "pg_catalog"));
+    let arguments =
+        if let FunctionArguments::List(list) = &function.args { expressions(&list.args) } else { Vec::new() };
+    (if is_built_in { name } else { function.name.to_string().replace(['`', '"'], "").to_ascii_uppercase() }, arguments)
+}
+
+pub fn type_of(data_type: &DataType, dialect: Dialect) -> Type {
+    match data_type {
+        DataType::Date => Type::Date,
+        _ => ddl::column_type(&data_type.to_string(), dialect),
+    }
+}
+
+fn literal(value: &ast::Value) -> Constant {
+    use ast::Value as V;
+    match value {
+        V::Number(digits, _) => digits
+            .parse()
+            .map(Value::Int)
+            .or_else(|_| digits.parse().map(Value::Float))
+            .map_or(Constant::Unknown, Constant::Value),
+        V::Boolean(flag) => Constant::Value(Value::Bool(*flag)),
+        V::Null => Constant::Null,
+        V::SingleQuotedString(text)
+        | V::DoubleQuotedString(text)
+        | V::TripleSingleQuotedString(text)
+        | V::TripleDoubleQuotedString(text)
+        | V::SingleQuotedRawStringLiteral(text)
+        | V::DoubleQuotedRawStringLiteral(text)
+        | V::NationalStringLiteral(text)
+        | V::EscapedStringLiteral(text)
+        | V::DollarQuotedString(ast::DollarQuotedString { value: text, .. }) => Constant::Value(Value::text(text)),
+        _ => Constant::Unknown,
+    }
+}
+
+fn word(text: impl ToString) -> Term {
+    Term::of(Some(Value::text(&text.to_string())))
+}
+
+/// The expressions directly inside one that has no meaning of its own here.
+fn children(expr: &Expr) -> Vec<&Expr> {
+    match expr {
+        Expr::IsFalse(one)
+        | Expr::IsNotFalse(one)
+        | Expr::IsTrue(one)
+        | Expr::IsNotTrue(one)
+        | Expr::IsNull(one)
+        | Expr::IsNotNull(one)
+        | Expr::IsUnknown(one)
+        | Expr::IsNotUnknown(one)
+        | Expr::OuterJoin(one)
+        | Expr::Prior(one)
+        | Expr::IsJson { expr: one, .. }
+        | Expr::IsNormalized { expr: one, .. }
+        | Expr::UnaryOp { expr: one, .. }
+        | Expr::Convert { expr: one, .. }
+        | Expr::Cast { expr: one, .. }
+        | Expr::Ceil { expr: one, .. }
+        | Expr::Floor { expr: one, .. }
+        | Expr::Collate { expr: one, .. }
+        | Expr::Named { expr: one, .. }
+        | Expr::Prefixed { value: one, .. }
+        | Expr::In { expr: one, target: InTarget::Table { .. }, .. } => vec![one],
+        Expr::IsDistinctFrom(a, b)
+        | Expr::IsNotDistinctFrom(a, b)
+        | Expr::BinaryOp { left: a, right: b, .. }
+        | Expr::AnyOp { left: a, right: b, .. }
+        | Expr::AllOp { left: a, right: b, .. }
+        | Expr::Like { expr: a, pattern: b, .. }
+        | Expr::ILike { expr: a, pattern: b, .. }
+        | Expr::SimilarTo { expr: a, pattern: b, .. }
+        | Expr::RLike { expr: a, pattern: b, .. }
+        | Expr::Position { expr: a, r#in: b }
+        | Expr::In { expr: a, target: InTarget::Unnest(b), .. }
+        | Expr::MemberOf(ast::MemberOf { value: a, array: b }) => vec![a, b],
+        Expr::In { expr, target: InTarget::List(list), .. } => [&**expr].into_iter().chain(list).collect(),
+        Expr::Between { expr, low, high, .. } => vec![expr, low, high],
+        Expr::Substring { expr, substring_from, substring_for, .. } => {
+            [Some(&**expr), substring_from.as_deref(), substring_for.as_deref()].into_iter().flatten().collect()
+        }
+        Expr::Trim { expr, trim_what, trim_characters, .. } => {
+            [&**expr].into_iter().chain(trim_what.as_deref()).chain(trim_characters.iter().flatten()).collect()
+        }
+        Expr::Overlay { expr, overlay_what, overlay_from, overlay_for } => {
+            [&**expr, overlay_what, overlay_from].into_iter().chain(overlay_for.as_deref()).collect()
+        }
+        Expr::Case { operand, conditions, else_result, .. } => conditions
+            .iter()
+            .flat_map(|arm| [&arm.condition, &arm.result])
+            .chain(operand.as_deref())
+            .chain(else_result.as_deref())
+            .collect(),
+        Expr::JsonAccess { value, path } => {
+            let keys = path
+                .path
+                .iter()
+                .filter_map(|step| if let JsonPathElem::Bracket { key } = step { Some(key) } else { None });
+            [&**value].into_iter().chain(keys).collect()
+        }
+        Expr::GroupingSets(sets) | Expr::Cube(sets) | Expr::Rollup(sets) => sets.iter().flatten().collect(),
+        Expr::Struct { values, .. } => values.iter().collect(),
+        Expr::Dictionary(fields) => fields.iter().map(|field| &*field.value).collect(),
+        Expr::Map(map) => map.entries.iter().flat_map(|entry| [&*entry.key, &entry.value]).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// What to call such an expression in a report.
+fn label(expr: &Expr) -> String {
+    match expr {
+        Expr::BinaryOp { op, .. } => return op.to_string(),
+        Expr::Cast { .. } | Expr::Convert { .. } => "CAST",
+        Expr::Substring { .. } => "SUBSTR",
+        Expr::Trim { .. } => "TRIM",
+        Expr::Case { .. } => "CASE",
+        Expr::Collate { .. } => "COLLATE",
+        Expr::Position { .. } => "POSITION",
+        Expr::JsonAccess { .. } => "a JSON path",
+        _ => "an expression",
+    }
+    .into()
+}
+
+impl Binder<'_> {
+    pub(in crate::sql) fn term(&mut self, expr: &Expr) -> Result<Term> {
+        self.deeper(|binder| binder.bind_term(expr))
+    }
+
+    pub(super) fn terms<'e>(&mut self, exprs: impl IntoIterator<Item = &'e Expr>) -> Result<Vec<Term>> {
+        exprs.into_iter().map(|expr| self.term(expr)).collect()
+    }
+
+    fn call(&self, name: &str, arguments: Vec<Term>) -> Term {
+        functions::call(name, arguments, self.context.dialect, self.context.now)
+    }
+
+    fn bind_term(&mut self, expr: &Expr) -> Result<Term> {
+        let dialect = self.context.dialect;
+        Ok(match expr {
+            Expr::Value(value) => match &value.value {
+                ast::Value::Placeholder(name) => Term::Constant(
+                    self.variables.get(&*name.to_ascii_uppercase()).cloned().unwrap_or(Constant::Unknown),
+                ),
+                value => Term::Constant(literal(value)),
+            },
+            Expr::Identifier(ident) => self.identifier(std::slice::from_ref(ident)),
+            Expr::CompoundIdentifier(parts) => self.identifier(parts),
+            Expr::CompoundFieldAccess { root, access_chain } => self.access(root, access_chain)?,
+            Expr::Nested(inner) => self.term(inner)?,
+            Expr::Function(function) => self.function(function)?,
+            Expr::TypedString(typed) => self.cast(Term::Constant(literal(&typed.value.value)), &typed.data_type, true),
+            Expr::Cast { expr, data_type, format: None, .. } => {
+                let inner = self.term(expr)?;
+                self.cast(inner, data_type, false)
+            }
+            Expr::Interval(interval) => {
+                let part = interval.leading_field.as_ref().map(DateTimeField::to_string);
+                let amount = self.term(&interval.value)?;
+                let length = amount
+                    .value()
+                    .filter(|_| interval.last_field.is_none())
+                    .and_then(|amount| functions::interval(amount, part.as_deref(), dialect));
+                length.map_or_else(
+                    || Term::blurred("INTERVAL", &[amount]),
+                    |length| Term::Constant(Constant::Interval(length)),
+                )
+            }
+            Expr::Extract { field, expr, .. } => {
+                let arguments = vec![word(field), self.term(expr)?];
+                self.call("EXTRACT", arguments)
+            }
+            Expr::Floor { expr: inner, field: CeilFloorKind::DateTimeField(DateTimeField::NoDateTime) } => {
+                self.term(inner)?.through("FLOOR", vec![Op::Step(Step::Floor)])
+            }
+            Expr::Ceil { expr: inner, field: CeilFloorKind::DateTimeField(DateTimeField::NoDateTime) } => {
+                self.term(inner)?.through("CEIL", vec![Op::Step(Step::Ceil)])
+            }
+            Expr::AtTimeZone { timestamp, time_zone } => {
+                let sides = [self.term(timestamp)?, self.term(time_zone)?];
+                // Elsewhere the meaning depends on whether the value already has a zone.
+                match functions::zone(&sides[1]).filter(|_| dialect == Dialect::BigQuery) {
+                    Some(zone) => sides[0].clone().through("AT TIME ZONE", vec![Op::ToLocal(zone)]),
+                    None => Term::blurred("AT TIME ZONE", &sides),
+                }
+            }
+            Expr::UnaryOp { op: UnaryOperator::Plus, expr } => self.term(expr)?,
+            Expr::UnaryOp { op: UnaryOperator::Minus, expr } => match self.term(expr)? {
+                Term::Constant(Constant::Interval(length)) => {
+                    Term::Constant(length.times(-1).map_or(Constant::Unknown, Constant::Interval))
+                }
+                inner => inner.through("-", vec![Op::Step(Step::Multiply(Value::Int(-1)))]),
+            },
+            Expr::BinaryOp { left, op, right } => self.operator(expr, left, op, right)?,
+            Expr::Tuple(items) | Expr::Array(ast::Array { elem: items, .. }) => {
+                let items = self.terms(items)?;
+                self.call("ARRAY", items)
+            }
+            Expr::Subquery(query) => self.subquery(query, true)?,
+            Expr::Exists { subquery, .. } => self.subquery(subquery, false)?,
+            Expr::In { expr, target: InTarget::Subquery(query), .. } => {
+                Term::blurred("IN", &[self.term(expr)?, self.subquery(query, true)?])
+            }
+            Expr::Lambda(lambda) => self.lambda(lambda.params.iter().map(|parameter| &parameter.name), &lambda.body)?,
+            Expr::Wildcard(_) | Expr::QualifiedWildcard(..) => {
+                self.whole_rows(if let Expr::QualifiedWildcard(name, _) = expr { Some(name) } else { None })
+            }
+            _ => Term::blurred(&label(expr), &self.terms(children(expr))?),
+        })
+    }
+
+    fn identifier(&mut self, parts: &[ast::Ident]) -> Term {
+        match (parts, self.context.dialect) {
+            ([first, ..], _) if first.value.starts_with('@') && first.quote_style.is_none() => Term::UNKNOWN,
+            ([only], Dialect::Redshift) if same(&only.value, "sysdate") => self.call("SYSDATE", Vec::new()),
+            ([only], _)
+                if only.quote_style.is_none()
+                    && ["current_date", "current_timestamp", "current_datetime"]
+                        .iter()
+                        .any(|name| same(name, &only.value)) =>
+            {
+                self.call(&only.value.to_ascii_uppercase(), Vec::new())
+            }
+            ([], _) => Term::OTHER,
+            _ => self.name(&parts.iter().map(|part| self.fold(part)).collect::<smallvec::SmallVec<[Name; 3]>>()),
+        }
+    }
+
+    /// `t.items[OFFSET(0)].price`: the name runs up to the first subscript.
+    fn access(&mut self, root: &Expr, chain: &[AccessExpr]) -> Result<Term> {
+        let fields = chain.iter().map_while(|step| {
+            if let AccessExpr::Dot(Expr::Identifier(field)) = step { Some(field.clone()) } else { None }
+        });
+        let mut parts = vec![match root {
+            Expr::Identifier(first) => self.identifier(&[first.clone()].into_iter().chain(fields).collect::<Vec<_>>()),
+            _ => self.term(root)?,
+        }];
+        for step in chain {
+            match step {
+                AccessExpr::Subscript(Subscript::Index { index }) => parts.push(self.term(index)?),
+                AccessExpr::Dot(call @ Expr::Function(_)) => parts.push(self.term(call)?),
+                AccessExpr::Dot(_) | AccessExpr::Subscript(Subscript::Slice { .. }) => {}
+            }
+        }
+        Ok(Term::blurred("a subscript", &parts))
+    }
+
+    fn cast(&self, inner: Term, data_type: &DataType, is_literal: bool) -> Term {
+        let kind = type_of(data_type, self.context.dialect);
+        // A length or a scale may cut the value short, which changes nothing for a whole number.
+        let is_bounded =
+            || data_type.to_string().contains(|c: char| c.is_ascii_digit()) && data_type.to_string().contains('(');
+        match (kind, inner.value()) {
+            (Type::Decimal, Some(value)) if is_literal || matches!(value, Value::Int(_)) => {
+                inner.through("CAST", vec![Op::ToNumber])
+            }
+            (Type::Bool, Some(value)) => Term::of(value.comparable_with(kind)),
+            (Type::Text, Some(Value::Text(text))) if text.len() <= 1 || !is_bounded() => inner,
+            (Type::Text, _) if is_bounded() => Term::blurred("CAST", &[inner]),
+            _ if inner == Term::Constant(Constant::Null) => inner,
+            _ => match functions::cast(kind, self.context.dialect) {
+                Some(ops) => inner.through("CAST", ops),
+                None => Term::blurred("CAST", &[inner]),
+            },
+        }
+    }
+
+    fn operator(&mut self, whole: &Expr, left: &Expr, op: &BinaryOperator, right: &Expr) -> Result<Term> {
+        let dialect = self.context.dialect;
+        let symbol = match op {
+            BinaryOperator::Plus => "+",
+            BinaryOperator::Minus => "-",
+            BinaryOperator::Multiply => "*",
+            BinaryOperator::Divide => "/",
+            BinaryOperator::StringConcat => return self.terms(operands(whole, op)).map(|parts| self.call("||", parts)),
+            BinaryOperator::And | BinaryOperator::Or => {
+                return Ok(Term::blurred("a condition", &self.terms(operands(whole, op))?));
+            }
+            BinaryOperator::Arrow if dialect == Dialect::Trino => {
+                let parameters =
+                    if let Expr::Tuple(several) = left { several.iter().collect() } else { operands(left, op) };
+                return self.lambda(
+                    parameters
+                        .into_iter()
+                        .filter_map(|name| if let Expr::Identifier(name) = name { Some(name) } else { None }),
+                    right,
+                );
+            }
+            _ => return Ok(Term::blurred(&label(whole), &self.terms([left, right])?)),
+        };
+        let sides = [self.term(left)?, self.term(right)?];
+        let Some((subject, ops)) = functions::arithmetic(symbol, &sides, dialect) else {
+            return Ok(Term::blurred(symbol, &sides));
+        };
+        let [left, right] = sides;
+        Ok(match [left, right].into_iter().nth(subject).unwrap_or(Term::OTHER).through(symbol, ops) {
+            // Here `0.06 + 0.01` is exactly 0.07, which the float sum is not.
+            Term::Constant(Constant::Value(Value::Float(x)))
+                if !matches!(dialect, Dialect::BigQuery | Dialect::ClickHouse) =>
+            {
+                Term::of(format!("{x:.13e}").parse().ok().map(Value::Float))
+            }
+            term => term,
+        })
+    }
+
+    fn lambda<'e>(&mut self, parameters: impl Iterator<Item = &'e ast::Ident>, body: &Expr) -> Result<Term> {
+        let parameters: Vec<_> = parameters.map(|name| self.fold(name)).collect();
+        let before = self.frame().lambda_parameters.len();
+        self.frame().lambda_parameters.extend(parameters);
+        let term = self.term(body)?;
+        self.frame().lambda_parameters.truncate(before);
+        Ok(term)
+    }
+
+    fn whole_rows(&mut self, qualifier: Option<&ast::ObjectName>) -> Term {
+        let qualifier: Option<Vec<_>> =
+            qualifier.map(|name| name.0.iter().filter_map(|part| Some(self.fold(part.as_ident()?))).collect());
+        let frame = self.frame();
+        match qualifier {
+            Some(qualifier) => frame.reads.rows.extend(frame.source_labelled(&qualifier)),
+            None => frame.reads.rows.extend(0..frame.select.sources.len()),
+        }
+        Term::OTHER
+    }
+
+    pub(super) fn subquery(&mut self, query: &Query, uses_columns: bool) -> Result<Term> {
+        let relation = self.query(query)?;
+        let mut links = Vec::new();
+        if let Body::Select(select) = &relation.body {
+            for (a, b) in select
+                .rules
+                .iter()
+                .filter(|rule| rule.targets.len() == select.sources.len())
+                .flat_map(|rule| &rule.equalities)
+            {
+                match (select.source_index(a), select.source_index(b)) {
+                    (None, Some(_)) => links.push((a.clone(), b.clone())),
+                    (Some(_), None) => links.push((b.clone(), a.clone())),
+                    _ => {}
+                }
+            }
+        }
+        self.frame().reads.subqueries.push(Subquery { relation, uses_columns, links, required: false });
+        Ok(Term::Other(WhyOpaque::Subquery))
+    }
+
+    /// The partition keys of a window.
+    pub(super) fn window(&mut self, spec: &WindowSpec) -> Result<Vec<Term>> {
+        let mut keys = spec.window_name.as_ref().map_or_else(Vec::new, |name| self.named_window(name));
+        keys.extend(self.terms(&spec.partition_by)?);
+        self.terms(spec.order_by.iter().map(|order| &order.expr))?;
+        Ok(keys)
+    }
+
+    pub(super) fn named_window(&mut self, name: &ast::Ident) -> Vec<Term> {
+        self.frame()
+            .windows
+            .iter()
+            .find(|(known, _)| same(known, &name.value))
+            .map_or_else(Vec::new, |(_, keys)| keys.clone())
+    }
+
+    fn function(&mut self, function: &Function) -> Result<Term> {
+        let (name, exprs) = signature(function);
+        let part = functions::date_part_position(&name, exprs.len(), self.context.dialect);
+        let mut arguments = Vec::with_capacity(exprs.len());
+        for (position, expr) in exprs.into_iter().enumerate() {
+            let is_word = part == Some(position) && matches!(expr, Expr::Identifier(_) | Expr::Function(_));
+            arguments.push(if is_word { word(expr) } else { self.term(expr)? });
+        }
+        let mut is_aggregate =
+            functions::is_aggregate(&name) || function.filter.is_some() || !function.within_group.is_empty();
+        match &function.args {
+            FunctionArguments::Subquery(query) => arguments.push(self.subquery(query, true)?),
+            FunctionArguments::List(list) => {
+                for each in &list.args {
+                    match argument(each) {
+                        FunctionArgExpr::Expr(_) => {}
+                        _ if name.starts_with("COUNT") => is_aggregate = true,
+                        FunctionArgExpr::QualifiedWildcard(qualifier) => {
+                            arguments.push(self.whole_rows(Some(qualifier)))
+                        }
+                        FunctionArgExpr::Wildcard | FunctionArgExpr::WildcardWithOptions(_) => {
+                            arguments.push(self.whole_rows(None))
+                        }
+                    }
+                }
+                for clause in &list.clauses {
+                    match clause {
+                        FunctionArgumentClause::OrderBy(orders) => {
+                            drop(self.terms(orders.iter().map(|order| &order.expr))?)
+                        }
+                        FunctionArgumentClause::Where(expr)
+                        | FunctionArgumentClause::Having(ast::HavingBound(_, expr)) => drop(self.term(expr)?),
+                        _ => {}
+                    }
+                }
+            }
+            FunctionArguments::None => {}
+        }
+        self.terms(
+            function.filter.as_deref().into_iter().chain(function.within_group.iter().map(|order| &order.expr)),
+        )?;
+        let keys = match &function.over {
+            Some(WindowType::WindowSpec(spec)) => Some(self.window(spec)?),
+            Some(WindowType::NamedWindow(name)) => Some(self.named_window(name)),
+            // These depend on the rows around them, with no OVER to say so.
+            None => ["NEIGHBOR", "RUNNING", "ROWNUMBERIN", "SEQ4", "SEQ8"]
+                .iter()
+                .any(|start| name.starts_with(start))
+                .then(Vec::new),
+        };
+        let frame = self.frame();
+        frame.multiplies_rows |= functions::multiplies_rows(&name);
+        frame.select.exhaustive |= is_aggregate || keys.is_some();
+        Ok(match keys {
+            Some(keys) => {
+                frame.reads.windows.push(keys);
+                Term::Beyond(Barrier::Window)
+            }
+            None if is_aggregate => Term::Beyond(Barrier::Aggregate),
+            None if functions::is_volatile(&name) || functions::multiplies_rows(&name) => Term::OTHER,
+            None => self.call(&name, arguments),
+        })
+    }
+}

@@ -1,0 +1,482 @@
+//! FROM clauses: tables, views, subqueries, arrays and joins.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use sqlparser::ast::{self, Expr, JoinConstraint, JoinOperator, ObjectName, TableAlias, TableFactor, TableWithJoins};
+
+use super::expr::{expressions, signature};
+use super::{Binder, Frame, Mention, Place};
+use crate::model::{Dialect, Name, Table, TableKind, TableName, WhyOpaque};
+use crate::sql::names::{self, last_part, same};
+use crate::sql::plan::{Base, Body, Has, Origin, Padding, Relation, Rule, Source};
+use crate::sql::term::{Condition, Term};
+use crate::sql::{NotAnalyzed, Result, tokens};
+
+const MAX_VIEW_DEPTH: usize = 100;
+const MAX_SOURCES: usize = 1_000;
+/// The option that marks a table whose listed columns are only some of those it has.
+pub const PARTLY_KNOWN: &str = "prunewise_partly_known";
+
+/// What a join does to one of its sides.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Side {
+    /// Only rows that meet ON count.
+    Matched,
+    /// Every row counts, whatever ON says.
+    Preserved,
+    /// Only rows that meet ON count, and the other side's rows are kept without them.
+    Optional,
+    PreservedAndOptional,
+    /// Only rows that meet ON count, and nothing later can name them.
+    Probed,
+    /// One of the rows that meet ON is picked.
+    Picked,
+}
+
+fn sides(operator: &JoinOperator) -> ([Side; 2], &JoinConstraint) {
+    use {JoinOperator as J, Side::*};
+    match operator {
+        J::Join(on) | J::Inner(on) | J::CrossJoin(on) | J::StraightJoin(on) => ([Matched, Matched], on),
+        J::Left(on) | J::LeftOuter(on) => ([Preserved, Optional], on),
+        J::Right(on) | J::RightOuter(on) => ([Optional, Preserved], on),
+        J::FullOuter(on) => ([PreservedAndOptional, PreservedAndOptional], on),
+        J::Semi(on) | J::LeftSemi(on) => ([Matched, Probed], on),
+        J::RightSemi(on) => ([Probed, Matched], on),
+        J::Anti(on) | J::LeftAnti(on) => ([Preserved, Probed], on),
+        J::RightAnti(on) => ([Probed, Preserved], on),
+        J::AsOf { constraint, .. } => ([Preserved, Picked], constraint),
+        J::CrossApply | J::ArrayJoin | J::InnerArrayJoin => ([Matched, Matched], &JoinConstraint::None),
+        J::OuterApply | J::LeftArrayJoin => ([Preserved, Optional], &JoinConstraint::None),
+    }
+}
+
+impl<'a> Binder<'a> {
+    pub(super) fn from(&mut self, items: &[TableWithJoins]) -> Result<()> {
+        // Only BigQuery and ClickHouse read `a, b RIGHT JOIN c` from left to right.
+        let left_to_right = matches!(self.context.dialect, Dialect::BigQuery | Dialect::ClickHouse);
+        let mut after_array_join = false;
+        for item in items {
+            let start = if left_to_right { 0 } else { self.source_count() };
+            self.joins(item, start, &mut after_array_join)?;
+        }
+        Ok(())
+    }
+
+    fn source_count(&mut self) -> usize {
+        self.frame().select.sources.len()
+    }
+
+    fn joins(&mut self, item: &TableWithJoins, start: usize, after_array_join: &mut bool) -> Result<()> {
+        self.factor(&item.relation, *after_array_join)?;
+        for join in &item.joins {
+            let middle = self.source_count();
+            let operator = &join.join_operator;
+            *after_array_join = matches!(
+                operator,
+                JoinOperator::ArrayJoin | JoinOperator::LeftArrayJoin | JoinOperator::InnerArrayJoin
+            );
+            self.factor(&join.relation, *after_array_join)?;
+            let ranges = [start..middle, middle..self.source_count()];
+            let (mut sides, constraint) = sides(operator);
+            if join.global {
+                sides = [if sides[0] == Side::Preserved { Side::Preserved } else { Side::Picked }, Side::Picked];
+            }
+            if let JoinOperator::AsOf { match_condition, .. } = operator {
+                self.term(match_condition)?;
+            }
+            self.join(ranges, sides, constraint)?;
+        }
+        Ok(())
+    }
+
+    fn join(&mut self, ranges: [Range<usize>; 2], sides: [Side; 2], constraint: &JoinConstraint) -> Result<()> {
+        self.frame().joins += 1;
+        let step = self.frame().joins;
+        let targets = match sides.map(|side| matches!(side, Side::Matched | Side::Optional | Side::Probed)) {
+            [true, true] => ranges[0].start..ranges[1].end,
+            [true, false] => ranges[0].clone(),
+            [false, true] => ranges[1].clone(),
+            [false, false] => 0..0,
+        };
+        let rule = match constraint {
+            JoinConstraint::On(condition) => Some(self.rule(condition, targets, step)?),
+            JoinConstraint::Using(names) | JoinConstraint::UsingAlias(names, _) => {
+                let names = names.iter().filter_map(last_part).map(|name| self.fold(name)).collect();
+                Some(self.using(
+                    names,
+                    &ranges,
+                    sides,
+                    Rule { condition: Condition::ALWAYS, equalities: Vec::new(), targets, step },
+                ))
+            }
+            JoinConstraint::Natural => {
+                let sources = &self.frame().select.sources;
+                let listed = |range: &Range<usize>| {
+                    sources[range.clone()]
+                        .iter()
+                        .map(|source| source.relation.names())
+                        .collect::<Option<Vec<_>>>()
+                        .map(|all| all.concat())
+                };
+                let shared = listed(&ranges[0])
+                    .zip(listed(&ranges[1]))
+                    .map(|(left, right)| right.into_iter().filter(|name| names::listed(&left, name)).collect());
+                if shared.is_none() {
+                    self.frame().reads.rows.extend(ranges[0].start..ranges[1].end);
+                }
+                shared.map(|names| {
+                    self.using(
+                        names,
+                        &ranges,
+                        sides,
+                        Rule { condition: Condition::ALWAYS, equalities: Vec::new(), targets, step },
+                    )
+                })
+            }
+            JoinConstraint::None => None,
+        };
+        let is_clickhouse = self.context.dialect == Dialect::ClickHouse;
+        let frame = self.frames.last_mut().expect("joins are bound inside a frame");
+        frame.select.rules.extend(rule);
+        for (which, (range, side)) in ranges.iter().zip(sides).enumerate() {
+            let padding = match side {
+                Side::Matched | Side::Preserved => continue,
+                Side::Optional | Side::PreservedAndOptional => (step, Padding::Nulls),
+                Side::Probed => (step + 1, Padding::Picked),
+                Side::Picked => (step, Padding::Picked),
+            };
+            for index in range.clone() {
+                let source = &mut frame.select.sources[index];
+                let has_own_on = which == 1
+                    && range.len() == 1
+                    && matches!(side, Side::Optional | Side::Probed)
+                    && matches!(constraint, JoinConstraint::On(_));
+                if let (None, Some(mention)) = (source.padded, frame.mentions[index]) {
+                    self.mentions[mention].place = if has_own_on { Place::On } else { Place::Subquery };
+                }
+                source.padded = match source.padded {
+                    Some((first, _)) if padding.1 == Padding::Picked => Some((first, Padding::Picked)),
+                    before => before.or(Some(padding)),
+                };
+                source.hidden |= side == Side::Probed && !is_clickhouse;
+            }
+        }
+        Ok(())
+    }
+
+    fn using(&mut self, names: Vec<Name>, ranges: &[Range<usize>; 2], sides: [Side; 2], mut rule: Rule) -> Rule {
+        let frame = self.frame();
+        for name in names {
+            let owned = |range: &Range<usize>| match frame.select.owner(&name, range.clone()) {
+                Some(Origin::Source(index, has)) => Some(frame.select.sources[index].column(name.clone(), has)),
+                _ => None,
+            };
+            let is_left =
+                |column: &_| frame.select.source_index(column).is_some_and(|index| ranges[0].contains(&index));
+            let earlier =
+                frame.shorthands.iter().rfind(|(known, _, columns)| same(known, &name) && columns.iter().all(is_left));
+            let (left, mut columns) = match earlier {
+                Some((_, term, columns)) => (term.bare().cloned(), columns.clone()),
+                None => (owned(&ranges[0]), Vec::from_iter(owned(&ranges[0]))),
+            };
+            let right = owned(&ranges[1]);
+            columns.extend(right.clone());
+            let merged = match sides {
+                [Side::PreservedAndOptional, _] | [Side::Picked, _] => &None,
+                [Side::Optional | Side::Probed, _] => &right,
+                _ => &left,
+            };
+            let term =
+                merged.clone().map_or(Term::Other(WhyOpaque::OtherColumn), |column| Term::Column(column, Vec::new()));
+            rule.equalities.extend(left.zip(right));
+            frame.reads.columns.extend(columns.clone());
+            frame.shorthands.push((name, term, columns));
+        }
+        rule
+    }
+
+    /// Gives `place` to the tables that no outer join has claimed.
+    pub(super) fn place_mentions(&mut self, place: Place) {
+        let Some(frame) = self.frames.last() else { return };
+        for (source, mention) in frame.select.sources.iter().zip(&frame.mentions) {
+            if let Some(mention) = mention.map(|index| &mut self.mentions[index]) {
+                mention.alone = frame.mentions.len() == 1;
+                mention.place = if source.padded.is_none() { place } else { mention.place };
+            }
+        }
+    }
+
+    pub(super) fn add_source(&mut self, label: Vec<Name>, relation: Rc<Relation<'a>>, mention: Option<usize>) -> usize {
+        self.sources += 1;
+        let source = Source::new(self.sources, label, relation);
+        let frame = self.frame();
+        frame.select.sources.push(source);
+        frame.mentions.push(mention);
+        frame.mentions.len() - 1
+    }
+
+    fn label(&self, alias: Option<&TableAlias>) -> Vec<Name> {
+        alias.iter().map(|alias| self.fold(&alias.name)).collect()
+    }
+
+    pub(super) fn factor(&mut self, factor: &TableFactor, is_array: bool) -> Result<()> {
+        if self.source_count() >= MAX_SOURCES {
+            return Err(NotAnalyzed::TooLarge("1,000 tables in one FROM clause"));
+        }
+        let (relation, alias) = match factor {
+            TableFactor::Table { name, alias, args: None, .. } => {
+                return self.table(name, alias.as_ref(), is_array, false);
+            }
+            TableFactor::Table { name, alias, args: Some(call), .. } => {
+                return self.table_function(name, expressions(&call.args), alias.as_ref());
+            }
+            TableFactor::Function { name, args, alias, .. } => {
+                return self.table_function(name, expressions(args), alias.as_ref());
+            }
+            TableFactor::TableFunction { expr: Expr::Function(function), alias } => {
+                return self.table_function(&function.name, signature(function).1, alias.as_ref());
+            }
+            TableFactor::UNNEST { alias, array_exprs, with_offset, with_offset_alias, .. } => {
+                let offset =
+                    with_offset.then(|| with_offset_alias.as_ref().map_or("offset".into(), |name| self.fold(name)));
+                let start = self.frame().reads.columns.len();
+                let arrays = self.terms(array_exprs)?;
+                return self.elements(&arrays, start, self.label(alias.as_ref()), alias.as_ref(), offset);
+            }
+            TableFactor::NestedJoin { table_with_joins, alias: None } => {
+                let start = self.source_count();
+                return self.deeper(|binder| binder.joins(table_with_joins, start, &mut false));
+            }
+            TableFactor::NestedJoin { table_with_joins, alias } => {
+                (self.whole(|binder| binder.joins(table_with_joins, 0, &mut false))?, alias)
+            }
+            TableFactor::Derived { lateral: true, subquery, alias, .. } => (self.query(subquery)?, alias),
+            TableFactor::Derived { subquery, alias, .. } => {
+                let beside = self.frames.pop().unwrap_or_default();
+                let relation = self.query(subquery)?;
+                self.frames.push(beside);
+                (relation, alias)
+            }
+            TableFactor::Pivot { table, alias, .. }
+            | TableFactor::Unpivot { table, alias, .. }
+            | TableFactor::MatchRecognize { table, alias, .. } => {
+                (Relation::sealed(vec![self.whole(|binder| binder.factor(table, false))?], Vec::new(), true)?, alias)
+            }
+            TableFactor::TableFunction { expr, alias } | TableFactor::JsonTable { json_expr: expr, alias, .. } => {
+                self.term(expr)?;
+                (Relation::sealed(Vec::new(), Vec::new(), true)?, alias)
+            }
+            TableFactor::UnpivotExpr { expression, value_alias, attribute_alias } => {
+                let arrays = [self.term(expression)?, Term::OTHER];
+                return self.elements(
+                    &arrays,
+                    0,
+                    vec![self.fold(value_alias)],
+                    None,
+                    attribute_alias.as_ref().map(|name| self.fold(name)),
+                );
+            }
+            TableFactor::OpenJsonTable { alias, .. }
+            | TableFactor::XmlTable { alias, .. }
+            | TableFactor::SemanticView { alias, .. } => (Relation::sealed(Vec::new(), Vec::new(), true)?, alias),
+        };
+        let relation = self.renamed(relation, alias.as_ref())?;
+        self.add_source(self.label(alias.as_ref()), relation, None);
+        Ok(())
+    }
+
+    /// `SELECT *` over whatever `add` puts in a FROM clause.
+    fn whole(&mut self, add: impl FnOnce(&mut Self) -> Result<()>) -> Result<Rc<Relation<'a>>> {
+        self.frames.push(Frame::default());
+        self.deeper(add)?;
+        self.item(&ast::SelectItem::Wildcard(Default::default()), None)?;
+        self.finish_select()
+    }
+
+    pub(super) fn table(
+        &mut self,
+        name: &ObjectName,
+        alias: Option<&TableAlias>,
+        is_array: bool,
+        modifies: bool,
+    ) -> Result<()> {
+        let dialect = self.context.dialect;
+        let written = names::written(name, dialect).unwrap_or_default().0;
+        let label = if alias.is_some() { self.label(alias) } else { written.clone() };
+        // In `FROM orders AS o, o.items`, the second item is an array of the first.
+        let is_path = matches!(dialect, Dialect::BigQuery | Dialect::Redshift)
+            && written.len() > 1
+            && self.frames.iter().any(|frame| {
+                frame.source_labelled(&written[..1]).is_some_and(|index| {
+                    frame.select.sources[index].label.len() == 1
+                        || frame.select.sources[index].relation.has(&written[1]) != Has::Maybe
+                            && frame.select.sources[index].relation.has(&written[1]) != Has::No
+                })
+            });
+        if (is_path || is_array) && !written.is_empty() {
+            let start = self.frame().reads.columns.len();
+            let path: Vec<_> = written
+                .iter()
+                .map(|part| if is_array { part.clone() } else { part.to_ascii_lowercase().into() })
+                .collect();
+            let array = [self.name(&path)];
+            // ARRAY JOIN with no alias puts the elements under the array's own name.
+            if is_array && alias.is_none() {
+                let frame = self.frame();
+                frame.shorthands.push((written[0].clone(), Term::OTHER, frame.reads.columns[start..].to_vec()));
+            }
+            return self.elements(
+                &array,
+                start,
+                label[label.len() - 1..].to_vec(),
+                alias,
+                alias.and_then(|alias| alias.at.as_ref()).map(|name| self.fold(name)),
+            );
+        }
+        let (relation, mention) = self.named_relation(name, modifies)?;
+        if let Some(index) = mention {
+            self.mentions[index].alias = alias.map(|alias| alias.name.clone());
+        }
+        // With its columns renamed, only the table's own subquery can still name a new one.
+        let mention = mention.filter(|_| alias.is_none_or(|alias| alias.columns.is_empty()));
+        let relation = self.renamed(relation, alias)?;
+        self.add_source(label, relation, mention);
+        Ok(())
+    }
+
+    /// The CTE, view or table that a name means, and the table's entry among the mentions.
+    pub(super) fn named_relation(
+        &mut self,
+        name: &ObjectName,
+        modifies: bool,
+    ) -> Result<(Rc<Relation<'a>>, Option<usize>)> {
+        let dialect = self.context.dialect;
+        let Some(written) = names::written(name, dialect).filter(|name| !names::is_system(name, dialect)) else {
+            return Ok((Relation::sealed(Vec::new(), Vec::new(), true)?, None));
+        };
+        let is_cte = |cte: &str, name: &str| {
+            if matches!(dialect, Dialect::Snowflake | Dialect::ClickHouse) { cte == name } else { same(cte, name) }
+        };
+        if let ([only], false) = (&written.0[..], modifies)
+            && let Some((_, cte)) = self.ctes.iter().rfind(|(cte, _)| is_cte(cte, only))
+        {
+            return Ok((cte.clone(), None));
+        }
+        let resolved = self.resolve(written);
+        if resolved.ambiguous {
+            self.report_ambiguous(resolved.name.to_string());
+        }
+        if let Some(table @ Table { kind: TableKind::View { query }, .. }) = resolved.table
+            && let Some(view) = self.view(table, query)?
+        {
+            return Ok((view, None));
+        }
+        let mention = last_part(name).filter(|_| self.view_depth == 0).map(|name| {
+            self.mentions.push(Mention { name: name.clone(), alias: None, place: Place::Subquery, alone: false });
+            self.mentions.len() - 1
+        });
+        let open = resolved.table.is_none_or(|table| table.columns.is_empty() || table.option(PARTLY_KNOWN).is_some());
+        let base =
+            Base { name: resolved.name, table: resolved.table, open, shards: resolved.shards, modifies, mention };
+        Ok((Relation::new(Body::Table(base))?, mention))
+    }
+
+    /// A view whose text cannot be read, or that uses itself, is left as a table.
+    fn view(&mut self, view: &Table, query: &str) -> Result<Option<Rc<Relation<'a>>>> {
+        if let Some(known) = self.views.get(&view.name) {
+            return Ok(known.clone());
+        } else if self.view_depth >= MAX_VIEW_DEPTH {
+            return Err(NotAnalyzed::TooLarge("100 views inside one another"));
+        }
+        self.views.insert(view.name.clone(), None);
+        let dialect = self.context.dialect;
+        let Ok(query) =
+            tokens::tokenize(query, dialect).and_then(|tokens| Ok(tokens::parser(tokens, dialect).parse_query()?))
+        else {
+            return Ok(None);
+        };
+        let TableName(parts) = &view.name;
+        let schema = if parts.len() > 1 { parts[..parts.len() - 1].to_vec() } else { self.default_schema.clone() };
+        let schema = std::mem::replace(&mut self.default_schema, schema);
+        let outside =
+            (std::mem::take(&mut self.frames), std::mem::take(&mut self.ctes), std::mem::take(&mut self.variables));
+        self.view_depth += 1;
+        let bound = self.query(&query);
+        self.view_depth -= 1;
+        ((self.frames, self.ctes, self.variables), self.default_schema) = (outside, schema);
+        let mut inner = match bound {
+            Err(NotAnalyzed::Unparsed(_)) => return Ok(None),
+            bound => bound?,
+        };
+        // `CREATE VIEW v (a, b)` renames by position.
+        let declared: Vec<_> = view.columns.iter().map(|column| column.name.clone()).collect();
+        if inner
+            .names()
+            .is_some_and(|own| own.len() == declared.len() && !declared.iter().all(|name| names::listed(&own, name)))
+        {
+            inner = self.with_names(inner, declared)?;
+        }
+        let relation = Relation::new(Body::View(view.name.clone(), inner))?;
+        self.views.insert(view.name.clone(), Some(relation.clone()));
+        Ok(Some(relation))
+    }
+
+    fn table_function(&mut self, name: &ObjectName, arguments: Vec<&Expr>, alias: Option<&TableAlias>) -> Result<()> {
+        let name = last_part(name).map_or(String::new(), |name| name.value.to_ascii_uppercase());
+        if let ("IDENTIFIER", [only]) = (&*name, &arguments[..])
+            && let Some(text) = self.term(only)?.text()
+        {
+            let parts: Vec<_> = text.split('.').map(|part| ast::Ident::new(part.trim_matches(['"', '`']))).collect();
+            return self.table(&parts.into(), alias, false, false);
+        }
+        let start = self.frame().reads.columns.len();
+        self.terms(arguments)?;
+        if name != "FLATTEN" || alias.is_some_and(|alias| !alias.columns.is_empty()) {
+            return self.elements(&[], start, self.label(alias), alias, None);
+        }
+        let names = ["SEQ", "KEY", "PATH", "INDEX", "VALUE", "THIS"].map(Name::from).into();
+        self.add_source(self.label(alias), Relation::sealed(Vec::new(), names, false)?, None);
+        Ok(())
+    }
+
+    pub(super) fn lateral_view(&mut self, view: &ast::LateralView) -> Result<()> {
+        self.term(&view.lateral_view)?;
+        self.frame().multiplies_rows = false;
+        let names: Vec<_> = view.lateral_col_alias.iter().map(|name| self.fold(name)).collect();
+        let label = last_part(&view.lateral_view_name).map(|name| self.fold(name)).into_iter().collect();
+        self.add_source(label, Relation::sealed(Vec::new(), names.clone(), names.is_empty())?, None);
+        Ok(())
+    }
+
+    /// Adds the elements of `arrays`, whose columns were read from `start` on, as a source.
+    fn elements(
+        &mut self,
+        arrays: &[Term],
+        start: usize,
+        label: Vec<Name>,
+        alias: Option<&TableAlias>,
+        offset: Option<Name>,
+    ) -> Result<()> {
+        let columns: Vec<_> =
+            alias.iter().flat_map(|alias| &alias.columns).map(|column| self.fold(&column.name)).collect();
+        let open = columns.is_empty();
+        let is_bigquery = self.context.dialect == Dialect::BigQuery;
+        let frame = self.frame();
+        // BigQuery reads only those fields of an array of structs that are used.
+        let array = match arrays {
+            [only]
+                if is_bigquery
+                    && frame.reads.columns.len() == start + 1
+                    && only.bare() == frame.reads.columns.last() =>
+            {
+                frame.reads.columns.pop()
+            }
+            _ => None,
+        };
+        let names = if open { label.clone() } else { columns }.into_iter().chain(offset).collect();
+        let index = self.add_source(label, Relation::sealed(Vec::new(), names, open)?, None);
+        self.frame().select.sources[index].elements = Some(array);
+        Ok(())
+    }
+}

@@ -1,0 +1,159 @@
+//! What a name in an expression means.
+
+use super::{Aliases, Binder, Frame, Purpose};
+use crate::model::{Dialect, Name, WhyOpaque};
+use crate::sql::names::{listed, same};
+use crate::sql::plan::{Body, Has, Origin};
+use crate::sql::term::{ColumnRef, Term};
+
+enum Found {
+    Column(ColumnRef),
+    /// A source's whole row.
+    Row(usize),
+    Output(usize),
+    Shorthand(usize),
+    Ambiguous,
+    /// A lambda's parameter.
+    Local,
+}
+
+fn dotted(fields: &[Name]) -> Option<Name> {
+    (!fields.is_empty()).then(|| fields.join(".").into())
+}
+
+impl Binder<'_> {
+    /// Resolves a dotted name, and records what it reads in the SELECT that it belongs to.
+    pub(super) fn name(&mut self, parts: &[Name]) -> Term {
+        let variable = self.variables.get(&parts[0]).filter(|_| parts.len() == 1);
+        let (mut found, mut fallback) = (None, None);
+        for (level, frame) in self.frames.iter().enumerate().rev() {
+            match self.find_in(frame, parts) {
+                Some((answer, true)) => found = Some((level, answer)),
+                // An array's elements might have any field, so a sure answer further out is the better one.
+                Some((answer, false)) if frame.select.sources.iter().all(|source| source.elements.is_some()) => {
+                    fallback = fallback.or(Some((level, answer)));
+                    continue;
+                }
+                Some((answer, false)) if parts.len() > 1 => {
+                    fallback = fallback.or(Some((level, answer)));
+                    continue;
+                }
+                Some((answer, false)) => fallback = fallback.or(Some((level, answer))),
+                None => continue,
+            }
+            break;
+        }
+        if let (None, Some(value)) = (&found, variable) {
+            return Term::Constant(value.clone());
+        }
+        let Some((level, found)) = found.or(fallback) else { return self.unresolved(parts) };
+        let frame = &mut self.frames[level];
+        let field_of = |term: &Term| match (dotted(&parts[1..]), term.bare()) {
+            (None, _) => term.clone(),
+            (path, Some(column)) => Term::Column(column.clone().inside(path.as_ref()), Vec::new()),
+            (_, None) => Term::blurred("", &[term.clone(), Term::OTHER]),
+        };
+        match found {
+            Found::Column(column) => {
+                frame.reads.columns.push(column.clone());
+                Term::Column(column, Vec::new())
+            }
+            Found::Row(source) => {
+                frame.reads.rows.push(source);
+                Term::OTHER
+            }
+            Found::Output(index) => {
+                let term = frame.select.outputs[index].term().map_or(Term::OTHER, field_of);
+                frame.reads.outputs.push(index);
+                term
+            }
+            Found::Shorthand(index) => {
+                let (_, term, columns) = &frame.shorthands[index];
+                frame.reads.columns.extend_from_slice(columns);
+                field_of(term)
+            }
+            Found::Ambiguous => {
+                self.report_ambiguous(parts[0].to_string());
+                Term::Other(WhyOpaque::OtherColumn)
+            }
+            Found::Local => Term::OTHER,
+        }
+    }
+
+    /// The meaning of a name within one SELECT, and whether that is sure.
+    fn find_in(&self, frame: &Frame, parts: &[Name]) -> Option<(Found, bool)> {
+        let (select, first) = (&frame.select, &parts[0]);
+        if listed(&frame.lambda_parameters, first) {
+            return Some((Found::Local, true));
+        }
+        for length in (1..parts.len().min(5)).rev() {
+            let Some(index) = frame.source_labelled(&parts[..length]) else { continue };
+            let source = &select.sources[index];
+            let column = source.column(parts[length].clone(), source.relation.has(&parts[length]));
+            return Some((Found::Column(column.inside(dotted(&parts[length + 1..]).as_ref())), true));
+        }
+        let alias = (frame.aliases != Aliases::Hidden).then(|| select.output_named(first)).flatten();
+        if let (Some(index), Aliases::First) = (alias, frame.aliases) {
+            return Some((Found::Output(index), true));
+        }
+        if let Some(index) = frame.shorthands.iter().rposition(|(name, ..)| same(name, first)) {
+            return Some((Found::Shorthand(index), true));
+        }
+        let visible = (0..select.sources.len()).filter(|&index| !select.sources[index].hidden);
+        let owner = select.owner(first, visible);
+        let column = |index: usize, has| {
+            Found::Column(select.sources[index].column(first.clone(), has).inside(dotted(&parts[1..]).as_ref()))
+        };
+        if let Some(Origin::Source(index, has @ Has::Yes(_))) = owner {
+            return Some((column(index, has), true));
+        }
+        // `lower(x) AS x` shows that the source has an `x`.
+        let reuses_name = |&index: &usize| {
+            select.outputs[index]
+                .reads()
+                .is_some_and(|reads| reads.columns.iter().any(|column| same(&column.name, first)))
+        };
+        if let Some(index) = alias.filter(|index| owner.is_none() || !reuses_name(index)) {
+            let is_guess = owner.is_some() && self.purpose == Purpose::Rewrite;
+            return Some((if is_guess { Found::Ambiguous } else { Found::Output(index) }, true));
+        }
+        match (owner, frame.source_labelled(parts)) {
+            // Without a catalog, `FROM orders` may as well have a column of that name.
+            (owner, Some(index))
+                if self.context.dialect == Dialect::BigQuery
+                    && (owner.is_none()
+                        || select.sources[index].label.len() == 1
+                            && matches!(select.sources[index].relation.body, Body::Table(_))) =>
+            {
+                Some((Found::Row(index), true))
+            }
+            (Some(Origin::Source(index, has)), _) => Some((column(index, has), false)),
+            (Some(_), _) => Some((Found::Ambiguous, false)),
+            (None, _) => None,
+        }
+    }
+
+    fn unresolved(&mut self, parts: &[Name]) -> Term {
+        let has_variables = matches!(self.context.dialect, Dialect::BigQuery | Dialect::Databricks);
+        let frame = self.frame();
+        match &frame.select.sources[..] {
+            [only] if matches!(only.relation.body, Body::Table(_)) => {
+                let column = ColumnRef { stray: true, ..ColumnRef::new(only.id, parts[0].clone()) }
+                    .inside(dotted(&parts[1..]).as_ref());
+                frame.reads.columns.push(column.clone());
+                Term::Column(column, Vec::new())
+            }
+            _ if has_variables => Term::UNKNOWN,
+            _ => Term::Other(WhyOpaque::OtherColumn),
+        }
+    }
+}
+
+impl Frame<'_> {
+    pub(super) fn source_labelled(&self, qualifier: &[Name]) -> Option<usize> {
+        let matches = |label: &[Name]| {
+            label.len() >= qualifier.len() && label.iter().rev().zip(qualifier.iter().rev()).all(|(a, b)| same(a, b))
+        };
+        self.select.sources.iter().position(|source| !source.hidden && matches(&source.label))
+    }
+}

@@ -1,0 +1,181 @@
+//! Turns the parser's tree into a `plan`, resolving every name.
+
+mod condition;
+mod expr;
+mod from;
+mod lookup;
+mod outputs;
+mod query;
+mod write;
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+use sqlparser::ast::{Expr, Ident, ObjectName};
+use sqlparser::tokenizer::Location;
+
+use super::names::{self, fold};
+use super::plan::{Reads, Relation, Select};
+use super::term::{ColumnRef, Constant, Term};
+use super::{Context, NotAnalyzed, Result};
+use crate::model::{Name, TableName};
+
+const MAX_DEPTH: usize = 5_000;
+const MAX_STEPS: usize = 5_000_000;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// What this run of the statement read.
+    Estimate,
+    /// What holds for every run: variables have no known value, and a name that might be a column is not an alias.
+    Rewrite,
+}
+
+pub struct Binder<'a> {
+    pub context: Context<'a>,
+    pub purpose: Purpose,
+    pub default_schema: Vec<Name>,
+    pub variables: FxHashMap<Name, Constant>,
+    /// The tables that a script has made, which hide the catalog's.
+    pub temporary: Vec<TableName>,
+    pub mentions: Vec<Mention>,
+    pub ambiguous: Vec<String>,
+    /// The SELECTs being bound, innermost last.
+    frames: Vec<Frame<'a>>,
+    pub ctes: Vec<(Name, Rc<Relation<'a>>)>,
+    /// `None` while a view is being bound, and for one that cannot be.
+    views: FxHashMap<TableName, Option<Rc<Relation<'a>>>>,
+    view_depth: usize,
+    sources: usize,
+    depth: usize,
+    steps: usize,
+}
+
+/// Where the statement's own text names a table.
+pub struct Mention {
+    /// The last part of the name.
+    pub name: Ident,
+    pub alias: Option<Ident>,
+    pub place: Place,
+    /// Its columns need no qualifier.
+    pub alone: bool,
+}
+
+/// Where a condition on a table's rows has the effect of cutting the table down.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Place {
+    /// In the WHERE of the SELECT, UPDATE or DELETE that starts here.
+    Where(Location),
+    /// In the first ON after the table's name.
+    On,
+    /// In a subquery that takes the table's place.
+    Subquery,
+    Nowhere,
+}
+
+#[derive(Default)]
+struct Frame<'a> {
+    select: Select<'a>,
+    /// Of the expression being bound.
+    reads: Reads<'a>,
+    aliases: Aliases,
+    /// Names that come before the sources' own: USING columns, and ClickHouse's `WITH expr AS name`.
+    shorthands: Vec<(Name, Term, Vec<ColumnRef>)>,
+    lambda_parameters: Vec<Name>,
+    /// The partition keys of named windows.
+    windows: Vec<(Name, Vec<Term>)>,
+    /// For each source, its entry in `Binder::mentions`.
+    mentions: Vec<Option<usize>>,
+    joins: usize,
+    /// The expression being bound calls a generator such as `explode`.
+    multiplies_rows: bool,
+}
+
+/// Whether the SELECT's own output names can be used, and whether they win over a source's column.
+#[derive(Default, Clone, Copy, PartialEq, Eq)]
+enum Aliases {
+    #[default]
+    Hidden,
+    First,
+    Last,
+}
+
+impl<'a> Binder<'a> {
+    pub fn new(context: Context<'a>, purpose: Purpose) -> Self {
+        Binder {
+            context,
+            purpose,
+            default_schema: context.default_schema.to_vec(),
+            variables: FxHashMap::default(),
+            temporary: Vec::new(),
+            mentions: Vec::new(),
+            ambiguous: Vec::new(),
+            frames: Vec::new(),
+            ctes: Vec::new(),
+            views: FxHashMap::default(),
+            view_depth: 0,
+            sources: 0,
+            depth: 0,
+            steps: 0,
+        }
+    }
+
+    /// An expression that stands outside any query, and a relation that holds its subqueries.
+    pub fn standalone(&mut self, expr: &Expr) -> Result<(Constant, Rc<Relation<'a>>)> {
+        self.frames.push(Frame::default());
+        let value = match self.term(expr)? {
+            Term::Constant(value) => value,
+            _ => Constant::Unknown,
+        };
+        Ok((value, self.finish_select()?))
+    }
+
+    /// The name under which a table is scanned and written.
+    pub fn table_name(&self, name: &ObjectName) -> Option<TableName> {
+        let written = names::written(name, self.context.dialect)?;
+        Some(self.resolve(written).name)
+    }
+
+    fn resolve(&self, written: TableName) -> names::Resolved<'a> {
+        match self.temporary.iter().find(|name| name.resembles(&written) && name.0.len() >= written.0.len()) {
+            Some(name) => names::Resolved { name: name.clone(), table: None, shards: None, ambiguous: false },
+            None => names::resolve(written, self.context.dialect, self.context.catalog, &self.default_schema),
+        }
+    }
+
+    fn fold(&self, ident: &Ident) -> Name {
+        fold(ident, self.context.dialect)
+    }
+
+    fn frame(&mut self) -> &mut Frame<'a> {
+        self.frames.last_mut().expect("expressions are bound inside a frame")
+    }
+
+    fn report_ambiguous(&mut self, name: String) {
+        if self.ambiguous.len() < 100 && !self.ambiguous.contains(&name) {
+            self.ambiguous.push(name);
+        }
+    }
+
+    /// Runs one level of a recursion over the tree, within the limits on depth and work.
+    fn deeper<T>(&mut self, bind: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.steps += 1;
+        if self.depth >= MAX_DEPTH {
+            return Err(NotAnalyzed::TooLarge("5,000 operators in a chain, other than AND and OR"));
+        } else if self.steps > MAX_STEPS {
+            return Err(NotAnalyzed::TooLarge("5,000,000 expressions"));
+        }
+        self.depth += 1;
+        let bound = bind(self);
+        self.depth -= 1;
+        bound
+    }
+
+    /// Closes the innermost frame.
+    fn finish_select(&mut self) -> Result<Rc<Relation<'a>>> {
+        let Frame { mut select, reads, .. } = self.frames.pop().unwrap_or_default();
+        select.exhaustive |= !reads.windows.is_empty();
+        select.reads = reads;
+        Relation::new(super::plan::Body::Select(Box::new(select)))
+    }
+}

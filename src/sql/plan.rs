@@ -1,0 +1,372 @@
+//! Bound queries. A CTE or view is bound once and shared, however often it is used.
+
+use std::cell::OnceCell;
+use std::ops::Range;
+use std::rc::Rc;
+
+use super::names::{Shards, listed, pseudo_column, same};
+use super::term::{ColumnRef, Condition, Term};
+use super::{NotAnalyzed, Result};
+use crate::model::{Barrier, Name, Table, TableName, Type};
+
+const MAX_WEIGHT: usize = 20_000;
+
+pub struct Relation<'a> {
+    pub body: Body<'a>,
+    /// How many relations this is, with every CTE and view written out.
+    weight: usize,
+    slots: OnceCell<Vec<Slot>>,
+}
+
+pub enum Body<'a> {
+    Table(Base<'a>),
+    Select(Box<Select<'a>>),
+    Set {
+        branches: Vec<Rc<Relation<'a>>>,
+        /// Rows are compared whole, as in every set operation but UNION ALL.
+        distinct: bool,
+        by_name: bool,
+    },
+    View(TableName, Rc<Relation<'a>>),
+    /// Reads its inputs whole and lets no filter through. `open` is whether it may have further columns.
+    Sealed {
+        inputs: Vec<Rc<Relation<'a>>>,
+        names: Vec<Name>,
+        open: bool,
+    },
+}
+
+pub struct Base<'a> {
+    pub name: TableName,
+    pub table: Option<&'a Table>,
+    /// Whether the table may have columns that `table` does not list.
+    pub open: bool,
+    pub shards: Option<Shards>,
+    pub modifies: bool,
+    /// Where the statement's own text names it: an index into the binder's mentions.
+    pub mention: Option<usize>,
+}
+
+#[derive(Default)]
+pub struct Select<'a> {
+    pub sources: Vec<Source<'a>>,
+    pub outputs: Vec<Output<'a>>,
+    /// The ON clauses and WHERE.
+    pub rules: Vec<Rule>,
+    pub having: Option<Condition>,
+    pub qualify: Option<Condition>,
+    /// What is read whichever outputs are used.
+    pub reads: Reads<'a>,
+    pub grouping: Grouping,
+    pub grouped: Vec<ColumnRef>,
+    pub distinct: bool,
+    /// What keeps every outer filter out.
+    pub fence: Option<Barrier>,
+    pub limit: Option<u64>,
+    /// A row of output needs more than one row of input, so a LIMIT does not stop the scan.
+    pub exhaustive: bool,
+}
+
+#[derive(Default, Clone, Copy, PartialEq, Eq)]
+pub enum Grouping {
+    #[default]
+    None,
+    Keys,
+    /// ROLLUP, CUBE or GROUPING SETS, whose subtotals have NULL for a key.
+    Subtotals,
+}
+
+pub struct Source<'a> {
+    /// Unique in the statement.
+    pub id: usize,
+    /// What qualifies its columns: an alias, or the table's name as written.
+    pub label: Vec<Name>,
+    pub relation: Rc<Relation<'a>>,
+    /// The `Rule::step` of the first join that can give a row without it, and what that does to later filters.
+    pub padded: Option<(usize, Padding)>,
+    /// The elements of an array, as in UNNEST; with the array, where only the fields that are used are read.
+    pub elements: Option<Option<ColumnRef>>,
+    /// The probed side of a semi or anti join, which later clauses cannot name.
+    pub hidden: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Padding {
+    /// A filter that rejects the padding can pass.
+    Nulls,
+    /// One partner is picked among several, so any filter changes the pick.
+    Picked,
+}
+
+pub struct Rule {
+    pub condition: Condition,
+    pub equalities: Vec<(ColumnRef, ColumnRef)>,
+    /// The sources whose rows count only if they meet the condition.
+    pub targets: Range<usize>,
+    /// Joins are numbered in the order that they happen, and WHERE comes last.
+    pub step: usize,
+}
+
+pub enum Output<'a> {
+    Named {
+        name: Name,
+        term: Term,
+        reads: Reads<'a>,
+    },
+    /// With an index into `Select::sources`.
+    Star {
+        source: usize,
+        except: Vec<Name>,
+    },
+}
+
+/// What computing an expression takes.
+#[derive(Default)]
+pub struct Reads<'a> {
+    pub columns: Vec<ColumnRef>,
+    /// Sources that are read whole, as in `TO_JSON(t)`.
+    pub rows: Vec<usize>,
+    /// Other outputs of the same SELECT, by index.
+    pub outputs: Vec<usize>,
+    pub subqueries: Vec<Subquery<'a>>,
+    /// The partition keys of each window.
+    pub windows: Vec<Vec<Term>>,
+}
+
+pub struct Subquery<'a> {
+    pub relation: Rc<Relation<'a>>,
+    /// False under EXISTS.
+    pub uses_columns: bool,
+    /// Equalities between an outer column and an inner one.
+    pub links: Vec<(ColumnRef, ColumnRef)>,
+    /// An outer row counts only if it has a partner here.
+    pub required: bool,
+}
+
+/// Whether a relation has a column.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Has {
+    Yes(Option<Type>),
+    Maybe,
+    No,
+}
+
+/// A place in a relation's list of columns.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Slot {
+    Named(Name),
+    /// Any number of columns. Two runs with the same description are the same columns.
+    Run(Option<(TableName, Vec<Name>)>),
+}
+
+/// Where an output comes from.
+pub enum Origin {
+    Output(usize),
+    Source(usize, Has),
+    /// Any of these sources, whose columns are not known.
+    Among(Vec<usize>),
+}
+
+impl<'a> Relation<'a> {
+    pub fn new(body: Body<'a>) -> Result<Rc<Self>> {
+        let sum = |relations: &[Rc<Relation>]| relations.iter().map(|relation| relation.weight).sum();
+        let weight = 1 + match &body {
+            Body::Table(_) => 0,
+            Body::Set { branches: inputs, .. } | Body::Sealed { inputs, .. } => sum(inputs),
+            Body::View(_, inner) => inner.weight,
+            Body::Select(select) => {
+                let outputs = select.outputs.iter().filter_map(Output::reads);
+                let subqueries = outputs
+                    .chain([&select.reads])
+                    .flat_map(|reads| &reads.subqueries)
+                    .map(|subquery| &subquery.relation);
+                subqueries
+                    .chain(select.sources.iter().map(|source| &source.relation))
+                    .map(|relation| relation.weight)
+                    .sum()
+            }
+        };
+        if weight > MAX_WEIGHT {
+            return Err(NotAnalyzed::TooLarge("20,000 tables and subqueries, with every CTE and view written out"));
+        }
+        Ok(Rc::new(Relation { body, weight, slots: OnceCell::new() }))
+    }
+
+    pub fn sealed(inputs: Vec<Rc<Relation<'a>>>, names: Vec<Name>, open: bool) -> Result<Rc<Self>> {
+        Relation::new(Body::Sealed { inputs, names, open })
+    }
+
+    pub fn has(&self, name: &str) -> Has {
+        match &self.body {
+            Body::Table(base) => match base.table.and_then(|table| table.column(name)) {
+                Some(column) => Has::Yes(Some(column.kind)),
+                None => match pseudo_column(name) {
+                    Some((_, Type::Text)) if !base.name.last().ends_with('*') => Has::No,
+                    Some((_, kind)) => Has::Yes(Some(kind)),
+                    None if base.open => Has::Maybe,
+                    None => Has::No,
+                },
+            },
+            Body::Select(select) => match select.origin(name) {
+                Some(Origin::Output(index)) => Has::Yes(select.outputs[index].term().and_then(Term::kind)),
+                Some(Origin::Source(_, has)) => has,
+                Some(Origin::Among(_)) => Has::Maybe,
+                None => Has::No,
+            },
+            Body::Set { branches, by_name, .. } => {
+                let named = branches.iter().take(if *by_name { usize::MAX } else { 1 });
+                match named.map(|branch| branch.has(name)).find(|has| *has != Has::No) {
+                    // Branches may differ in type.
+                    Some(Has::Yes(_)) => Has::Yes(None),
+                    found => found.unwrap_or(Has::No),
+                }
+            }
+            Body::View(_, inner) => inner.has(name),
+            Body::Sealed { names, .. } if listed(names, name) => Has::Yes(None),
+            Body::Sealed { open, .. } => {
+                if *open {
+                    Has::Maybe
+                } else {
+                    Has::No
+                }
+            }
+        }
+    }
+
+    pub fn slots(&self) -> &[Slot] {
+        self.slots.get_or_init(|| match &self.body {
+            Body::Table(Base { table: Some(table), open: false, .. }) => {
+                table.columns.iter().map(|column| Slot::Named(column.name.clone())).collect()
+            }
+            Body::Table(base) => vec![Slot::Run(Some((base.name.clone(), Vec::new())))],
+            Body::Select(select) => select.outputs.iter().flat_map(|output| select.slots_of(output)).collect(),
+            Body::Set { by_name: true, .. } => vec![Slot::Run(None)],
+            Body::Set { branches, .. } => branches[0].slots().to_vec(),
+            Body::View(_, inner) => inner.slots().to_vec(),
+            Body::Sealed { names, open, .. } => {
+                open.then_some(Slot::Run(None)).into_iter().chain(names.iter().cloned().map(Slot::Named)).collect()
+            }
+        })
+    }
+
+    /// The names of all the columns in order, if they are known and distinct.
+    pub fn names(&self) -> Option<Vec<Name>> {
+        use itertools::Itertools;
+        let names =
+            self.slots().iter().map(|slot| if let Slot::Named(name) = slot { Some(name.clone()) } else { None });
+        names.collect::<Option<Vec<_>>>().filter(|names| names.iter().all_unique())
+    }
+
+    /// This relation's column in the position that `name` has in `first`, where that is certain.
+    pub fn paired_with(&self, first: &Relation, name: &Name) -> Option<Name> {
+        let (theirs, ours) = (first.slots(), self.slots());
+        let is_named = |slot: &Slot, name: &str| matches!(slot, Slot::Named(found) if same(found, name));
+        let line_up = |count: usize| {
+            let alike = |pair| {
+                matches!(pair, (&Slot::Named(_), &Slot::Named(_))) || pair.0 == pair.1 && *pair.0 != Slot::Run(None)
+            };
+            ours.len() >= count && theirs.iter().zip(ours).take(count).all(alike)
+        };
+        let found = match theirs.iter().position(|slot| is_named(slot, name)) {
+            Some(position) if line_up(position + 1) => {
+                if let Slot::Named(found) = &ours[position] {
+                    found
+                } else {
+                    return None;
+                }
+            }
+            None if line_up(theirs.len()) => {
+                return (!ours.iter().any(|slot| is_named(slot, name))).then(|| name.clone());
+            }
+            _ => return None,
+        };
+        (ours.iter().filter(|slot| is_named(slot, found)).count() == 1).then(|| found.clone())
+    }
+}
+
+impl<'a> Output<'a> {
+    pub fn term(&self) -> Option<&Term> {
+        if let Output::Named { term, .. } = self { Some(term) } else { None }
+    }
+
+    pub fn reads(&self) -> Option<&Reads<'a>> {
+        if let Output::Named { reads, .. } = self { Some(reads) } else { None }
+    }
+
+    /// A source's column, passed on under `name`.
+    pub fn renaming(column: ColumnRef, name: Name) -> Self {
+        let reads = Reads { columns: vec![column.clone()], ..Reads::default() };
+        Output::Named { name, term: Term::Column(column, Vec::new()), reads }
+    }
+}
+
+impl<'a> Source<'a> {
+    pub fn new(id: usize, label: Vec<Name>, relation: Rc<Relation<'a>>) -> Self {
+        Source { id, label, relation, padded: None, elements: None, hidden: false }
+    }
+
+    pub fn column(&self, name: Name, has: Has) -> ColumnRef {
+        ColumnRef { kind: if let Has::Yes(kind) = has { kind } else { None }, ..ColumnRef::new(self.id, name) }
+    }
+}
+
+impl Select<'_> {
+    /// The output with this name. An exact match wins over one that differs in case.
+    pub fn output_named(&self, name: &str) -> Option<usize> {
+        let find = |equal: fn(&str, &str) -> bool| {
+            self.outputs
+                .iter()
+                .position(|output| matches!(output, Output::Named { name: found, .. } if equal(found, name)))
+        };
+        find(|a, b| a == b).or_else(|| find(same))
+    }
+
+    pub fn origin(&self, name: &str) -> Option<Origin> {
+        let starred = self.outputs.iter().filter_map(|output| match output {
+            Output::Star { source, except } if !listed(except, name) => Some(*source),
+            _ => None,
+        });
+        self.output_named(name).map(Origin::Output).or_else(|| self.owner(name, starred))
+    }
+
+    /// Which of these sources has the column. Valid SQL names no column that two of them have.
+    pub fn owner(&self, name: &str, among: impl Iterator<Item = usize>) -> Option<Origin> {
+        let mut possible = Vec::new();
+        for index in among {
+            match self.sources[index].relation.has(name) {
+                has @ Has::Yes(_) => return Some(Origin::Source(index, has)),
+                Has::Maybe => possible.push(index),
+                Has::No => {}
+            }
+        }
+        // The fields of an array that has been given an alias are reached through that alias.
+        let is_aliased_array =
+            |&index: &usize| self.sources[index].elements.is_some() && !self.sources[index].label.is_empty();
+        if !possible.iter().all(is_aliased_array) {
+            possible.retain(|index| !is_aliased_array(index));
+        }
+        match possible[..] {
+            [] => None,
+            [index] => Some(Origin::Source(index, Has::Maybe)),
+            _ => Some(Origin::Among(possible)),
+        }
+    }
+
+    pub fn source_index(&self, column: &ColumnRef) -> Option<usize> {
+        self.sources.iter().position(|source| source.id == column.source)
+    }
+
+    fn slots_of(&self, output: &Output) -> Vec<Slot> {
+        let (source, except) = match output {
+            Output::Named { name, .. } => return vec![Slot::Named(name.clone())],
+            Output::Star { source, except } => (source, except),
+        };
+        let kept = |slot: &Slot| match slot {
+            Slot::Named(name) => (!listed(except, name)).then(|| slot.clone()),
+            Slot::Run(run) => {
+                Some(Slot::Run(run.as_ref().map(|(table, without)| (table.clone(), [&without[..], except].concat()))))
+            }
+        };
+        self.sources[*source].relation.slots().iter().filter_map(kept).collect()
+    }
+}

@@ -1,0 +1,209 @@
+//! Carries what is asked of each relation down to the tables.
+//!
+//! A filter moves onto a relation only if cutting that relation down to the rows that pass leaves the statement's
+//! result unchanged. What cannot move becomes `Condition::Stopped`, which admits every row.
+
+mod scan;
+mod select;
+
+use std::rc::Rc;
+
+use super::names::listed;
+use super::plan::{Body, Has, Relation};
+use super::term::{ColumnRef, Condition};
+use super::{NotAnalyzed, Result};
+use crate::model::{Barrier, Dialect, Name, Statement, Value, ValueSet};
+
+/// Conditions, constants and columns handed down, over all the scans of a statement.
+const MAX_WORK: usize = 5_000_000;
+
+/// What a parent asks of a relation, in terms of that relation's columns.
+#[derive(Default, Clone)]
+struct Demand {
+    /// Every column but these, beside `columns`.
+    all_except: Option<Vec<Name>>,
+    columns: Vec<ColumnRef>,
+    filter: Vec<Condition>,
+    marks: Vec<(ColumnRef, Mark)>,
+    limit: Option<u64>,
+    through_view: bool,
+}
+
+/// A use of a column that is recorded on the scan that the column comes from.
+#[derive(Clone, Copy)]
+enum Mark {
+    Grouped,
+    Join {
+        /// The two ends of one equality are `2n` and `2n + 1`.
+        end: usize,
+        needs_match: bool,
+        /// Every value at this end comes from this one column.
+        sole: bool,
+    },
+}
+
+impl Mark {
+    fn past_barrier(self) -> Mark {
+        match self {
+            Mark::Join { end, sole, .. } => Mark::Join { end, needs_match: false, sole },
+            Mark::Grouped => self,
+        }
+    }
+}
+
+impl Demand {
+    fn want_all_except(&mut self, except: Vec<Name>) {
+        match &mut self.all_except {
+            Some(before) => before.retain(|name| listed(&except, name)),
+            None => self.all_except = Some(except),
+        }
+    }
+
+    fn whole(through_view: bool) -> Demand {
+        Demand { all_except: Some(Vec::new()), through_view, ..Demand::default() }
+    }
+}
+
+/// Gathers the scans of a statement or script.
+pub struct Pusher {
+    dialect: Dialect,
+    pub statement: Statement,
+    /// For each scan, where the text names its table.
+    pub mentions: Vec<Option<usize>>,
+    /// For each end of each equality: the scans that it reached, with the join's index there and `sole`.
+    ends: Vec<Vec<(usize, usize, bool)>>,
+    work: usize,
+}
+
+impl Pusher {
+    pub fn new(dialect: Dialect) -> Self {
+        Pusher { dialect, statement: Statement::default(), mentions: Vec::new(), ends: Vec::new(), work: 0 }
+    }
+
+    /// Adds the scans of a query whose whole result is used.
+    pub fn run(&mut self, relation: &Relation) -> Result<()> {
+        self.push(relation, Demand::whole(false))?;
+        let scans = &mut self.statement.scans;
+        for pair in std::mem::take(&mut self.ends).chunks(2) {
+            for (near, far) in [(&pair[0], &pair[1]), (&pair[1], &pair[0])] {
+                let [(other, join, true)] = far[..] else { continue };
+                let column = scans[other].joins[join].column.clone();
+                near.iter().for_each(|&(scan, join, _)| scans[scan].joins[join].other = Some((other, column.clone())));
+            }
+        }
+        Ok(())
+    }
+
+    fn spend(&mut self, work: usize) -> Result<()> {
+        self.work += work;
+        if self.work > MAX_WORK {
+            Err(NotAnalyzed::TooLarge("5,000,000 columns and constants over a statement's scans"))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// The marks for the two ends of a new equality.
+    fn equality(&mut self, needs_match: [bool; 2]) -> [Mark; 2] {
+        let first = self.ends.len();
+        self.ends.resize(first + 2, Vec::new());
+        [0, 1].map(|side| Mark::Join { end: first + side, needs_match: needs_match[side], sole: true })
+    }
+
+    fn push(&mut self, relation: &Relation, mut demand: Demand) -> Result<()> {
+        let mut size = demand.columns.len() + demand.marks.len();
+        for condition in &demand.filter {
+            condition.any_leaf(&mut |_| {
+                size += 1;
+                false
+            });
+        }
+        self.spend(size)?;
+        match &relation.body {
+            Body::Table(base) => self.scan(base, demand),
+            Body::Select(select) => self.select(select, demand),
+            Body::Set { branches, distinct, by_name } => self.set(branches, *distinct, *by_name, &demand),
+            Body::View(name, inner) => {
+                if !self.statement.views.contains(name) {
+                    self.statement.views.push(name.clone());
+                }
+                demand.through_view = true;
+                self.push(inner, demand)
+            }
+            Body::Sealed { inputs, .. } => inputs.iter().try_for_each(|input| {
+                let tested = Condition::And(demand.filter.clone()).stopped(Barrier::Other).map(&mut |leaf| {
+                    let known = leaf.columns().iter().filter(|column| matches!(input.has(&column.name), Has::Yes(_)));
+                    Condition::Stopped(known.cloned().collect(), Barrier::Other)
+                });
+                self.push(input, Demand { filter: vec![tested], ..Demand::whole(demand.through_view) })
+            }),
+        }
+    }
+
+    /// A filter passes into every branch of every set operation: rows are kept, dropped and matched whole.
+    fn set(&mut self, branches: &[Rc<Relation>], distinct: bool, by_name: bool, demand: &Demand) -> Result<()> {
+        for (index, branch) in branches.iter().enumerate() {
+            let name = |name: &Name| match by_name {
+                true => (branch.has(name) != Has::No).then(|| name.clone()),
+                false if index == 0 => Some(name.clone()),
+                false => branch.paired_with(&branches[0], name),
+            };
+            let column = |column: &ColumnRef| Some(ColumnRef { name: name(&column.name)?, ..column.clone() });
+            let mut own = Demand {
+                through_view: demand.through_view,
+                limit: demand.limit.filter(|_| !distinct),
+                ..Demand::default()
+            };
+            own.columns = demand.columns.iter().filter_map(column).collect();
+            own.all_except = demand.all_except.as_ref().map(|except| except.iter().filter_map(name).collect());
+            if distinct || !by_name && own.columns.len() < demand.columns.len() {
+                own.want_all_except(Vec::new());
+            }
+            let mut renamed = |leaf: &Condition| {
+                let columns: Vec<_> = leaf.columns().iter().filter_map(column).collect();
+                match (leaf, &columns[..]) {
+                    (Condition::Test(_, check), [column]) => Condition::Test(column.clone(), check.clone()),
+                    (Condition::Opaque(_, why), _) => Condition::Opaque(columns, why.clone()),
+                    (Condition::Stopped(_, barrier), _) => Condition::Stopped(columns, *barrier),
+                    _ => Condition::UNSURE,
+                }
+            };
+            own.filter = demand.filter.iter().map(|condition| condition.map(&mut renamed)).collect();
+            for (marked, mark) in &demand.marks {
+                let mark = if let Mark::Join { end, needs_match, .. } = *mark {
+                    Mark::Join { end, needs_match, sole: false }
+                } else {
+                    *mark
+                };
+                own.marks.extend(column(marked).map(|column| (column, mark)));
+            }
+            self.push(branch, own)?;
+        }
+        Ok(())
+    }
+
+    /// Whether the condition fails for the row that an outer join or a subtotal makes up. ClickHouse fills that row
+    /// with each type's zero, and other engines with NULL.
+    fn rejects_padding(&self, condition: &Condition) -> bool {
+        let admits_zero = |set: &ValueSet| {
+            [
+                crate::model::Type::Text,
+                crate::model::Type::Float,
+                crate::model::Type::Timestamp,
+                crate::model::Type::Bool,
+            ]
+            .into_iter()
+            .zip([Value::text(""), Value::Int(0), Value::Time(0), Value::Bool(false)])
+            .any(|(kind, zero)| set.typed(kind).is_some_and(|set| set.contains(Some(&zero))))
+        };
+        match condition {
+            Condition::And(parts) => parts.iter().any(|part| self.rejects_padding(part)),
+            Condition::Or(parts) => parts.iter().all(|part| self.rejects_padding(part)),
+            Condition::Test(_, check) => match (&check.values, self.dialect) {
+                (values, Dialect::ClickHouse) => values.as_ref().is_some_and(|set| !set.null && !admits_zero(set)),
+                (values, _) => values.as_ref().is_none_or(|set| !set.null),
+            },
+            Condition::Opaque(..) | Condition::Stopped(..) => false,
+        }
+    }
+}

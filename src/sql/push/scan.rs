@@ -1,0 +1,171 @@
+//! What reaches a table becomes a scan, in the catalog's spelling.
+
+use itertools::Itertools;
+
+use super::{Demand, Mark, Pusher};
+use crate::model::{Barrier, Columns, Comparison, Filter, Join, Name, Opaque, Scan, Test, Value, ValueSet, WhyOpaque};
+use crate::sql::Result;
+use crate::sql::names::{Shards, TABLE_SUFFIX, listed, pseudo_column, same};
+use crate::sql::plan::Base;
+use crate::sql::term::{Check, ColumnRef, Condition};
+use crate::sql::transform::map_ends;
+
+impl Pusher {
+    pub(super) fn scan(&mut self, base: &Base, demand: Demand) -> Result<()> {
+        let mut scan = Scan {
+            table: base.name.clone(),
+            columns: base.columns(&demand),
+            modifies: base.modifies,
+            limit: demand.limit,
+            through_view: demand.through_view,
+            ..Scan::default()
+        };
+        let mut parts: Vec<_> = base.shard_filter().into_iter().collect();
+        for conjunct in Condition::joined(true, demand.filter).conjuncts() {
+            let filter = base.filter(conjunct, &mut scan.stopped);
+            let mut is_about_table = filter == Filter::Or(Vec::new());
+            filter.for_each_leaf(&mut |leaf| {
+                is_about_table |= !matches!(leaf, Filter::Opaque(opaque) if opaque.columns.is_empty())
+            });
+            parts.extend(is_about_table.then_some(filter));
+        }
+        let mut parts: Vec<_> =
+            if parts.len() < 64 { parts.into_iter().fold(Vec::new(), without_repeats) } else { parts };
+        scan.filter = if parts.len() == 1 { parts.swap_remove(0) } else { Filter::And(parts) };
+        scan.stopped = scan.stopped.into_iter().unique().collect();
+        self.spend(
+            scan.filter.tests().iter().filter_map(|test| test.values.as_ref()).map(|set| set.spans().len()).sum(),
+        )?;
+        for (column, mark) in &demand.marks {
+            let column = base.spelled(column);
+            match *mark {
+                Mark::Grouped if scan.grouped.contains(&column) => {}
+                Mark::Grouped => scan.grouped.push(column),
+                Mark::Join { end, needs_match, sole } => {
+                    self.ends[end].push((self.statement.scans.len(), scan.joins.len(), sole));
+                    scan.joins.push(Join { column, other: None, needs_match });
+                }
+            }
+        }
+        self.statement.scans.push(scan);
+        self.mentions.push(base.mention);
+        Ok(())
+    }
+}
+
+fn without_repeats(mut kept: Vec<Filter>, next: Filter) -> Vec<Filter> {
+    if !kept.contains(&next) {
+        kept.push(next);
+    }
+    kept
+}
+
+impl Base<'_> {
+    /// The column's path as the catalog spells it, as far as the catalog goes, and the rest as written.
+    fn located(&self, column: &ColumnRef) -> (Option<Name>, Name) {
+        let Some(mut found) = self.table.and_then(|table| table.column(&column.name)) else {
+            return (None, pseudo_column(&column.name).map_or_else(|| column.path(), |(name, _)| name.into()));
+        };
+        let mut known = found.name.clone();
+        let mut fields = column.field.iter().flat_map(|path| path.split('.')).peekable();
+        while let Some(field) = fields.peek().and_then(|name| found.fields.iter().find(|field| same(&field.name, name)))
+        {
+            (found, known) = (field, format!("{known}.{}", field.name).into());
+            fields.next();
+        }
+        let whole =
+            if fields.peek().is_some() { format!("{known}.{}", fields.join(".")).into() } else { known.clone() };
+        (Some(known), whole)
+    }
+
+    fn spelled(&self, column: &ColumnRef) -> Name {
+        self.located(column).1
+    }
+
+    fn columns(&self, demand: &Demand) -> Columns {
+        let read = demand.columns.iter().filter_map(|column| match self.located(column) {
+            (Some(known), _) => Some(known),
+            (None, _) if column.stray => None,
+            (None, written) => Some(written),
+        });
+        let mut read: Vec<Name> = read.collect();
+        read.sort_unstable();
+        read.dedup();
+        if let Some(except) = &demand.all_except {
+            let roots: Vec<Name> = demand.columns.iter().map(|column| column.name.clone()).collect();
+            let unread = except.iter().filter(|name| !listed(&roots, name));
+            let unread = unread.map(|name| self.located(&ColumnRef::new(0, name.clone())));
+            return Columns::AllExcept(
+                unread.filter_map(|(known, written)| known.or(self.open.then_some(written))).unique().collect(),
+            );
+        }
+        let is_covered = |path: &Name| {
+            path.match_indices('.').any(|(at, _)| read.binary_search_by(|other| (**other).cmp(&path[..at])).is_ok())
+        };
+        Columns::Named(read.iter().filter(|path| !is_covered(path)).cloned().collect())
+    }
+
+    fn shard_filter(&self) -> Option<Filter> {
+        let (comparison, values) = match self.shards.as_ref()? {
+            Shards::One(suffix) => (Comparison::Equal, ValueSet::of([Value::text(suffix)])),
+            Shards::Starting(start) => (Comparison::Prefix, ValueSet::starting_with(start)),
+        };
+        Some(Filter::Test(Test {
+            column: TABLE_SUFFIX.into(),
+            comparison,
+            values: Some(values),
+            wrappers: Vec::new(),
+            carried: false,
+        }))
+    }
+
+    fn filter(&self, condition: &Condition, stopped: &mut Vec<(Name, Barrier)>) -> Filter {
+        let spelled = |columns: &[ColumnRef]| {
+            columns
+                .iter()
+                .filter(|column| !column.stray)
+                .map(|column| self.spelled(column))
+                .unique()
+                .collect::<Vec<_>>()
+        };
+        match condition {
+            Condition::And(parts) => Filter::And(parts.iter().map(|part| self.filter(part, stopped)).collect()),
+            Condition::Or(parts) => Filter::Or(parts.iter().map(|part| self.filter(part, stopped)).collect()),
+            Condition::Test(column, check) => self.test(self.spelled(column), check),
+            Condition::Opaque(columns, why) => Filter::Opaque(Opaque { columns: spelled(columns), why: why.clone() }),
+            Condition::Stopped(columns, barrier) => {
+                stopped.extend(spelled(columns).into_iter().map(|name| (name, *barrier)));
+                Filter::Opaque(Opaque { columns: Vec::new(), why: WhyOpaque::Other })
+            }
+        }
+    }
+
+    fn test(&self, column: Name, check: &Check) -> Filter {
+        let defined = self.table.and_then(|table| table.column(&column));
+        let opaque = |why| Filter::Opaque(Opaque { columns: vec![column.clone()], why });
+        let mut values = check.values.as_deref().cloned();
+        // A collation can make texts equal that differ, and changes their order.
+        if defined.is_some_and(|defined| defined.clauses.to_ascii_uppercase().contains("COLLATE"))
+            && check.comparison != Comparison::Null
+        {
+            return opaque(WhyOpaque::Function("COLLATE".into()));
+        }
+        // `CAST(text AS DATE)` and the like keep the order of dates, and not that of the column.
+        if let (Some(wrapper), Some(defined)) = (check.wrappers.first(), defined)
+            && values.as_ref().map_or(defined.kind == crate::model::Type::Text, |set| set.typed(defined.kind).is_none())
+        {
+            return opaque(WhyOpaque::Function(wrapper.function.clone()));
+        }
+        if let (Some(Shards::Starting(start)), Some(set), TABLE_SUFFIX) = (&self.shards, &values, &*column) {
+            let Some(texts) = set.typed(crate::model::Type::Text) else { return opaque(WhyOpaque::Other) };
+            values = map_ends(&texts, |end, _| Some(end.as_ref().map(|rest| Value::text(&format!("{start}{rest}")))));
+        }
+        Filter::Test(Test {
+            column,
+            comparison: check.comparison,
+            values,
+            wrappers: check.wrappers.clone(),
+            carried: check.carried,
+        })
+    }
+}

@@ -1,0 +1,319 @@
+//! Respells valid SQL that the parser rejects or misreads. A repair never changes which rows or columns are read.
+
+use sqlparser::tokenizer::{Token, TokenWithSpan};
+
+use super::tokens::{is_any, is_at, seek, starts_query, starts_with, word};
+use crate::model::Dialect;
+
+/// The quote mark on the name of a ClickHouse `WITH expr AS name`, which is respelled as `name AS (SELECT expr)`.
+pub const SCALAR_ALIAS: char = '[';
+
+/// Replaces `length` tokens from `start`.
+struct Edit {
+    start: usize,
+    length: usize,
+    with: Vec<Token>,
+}
+
+struct Repairs<'a> {
+    tokens: &'a [TokenWithSpan],
+    edits: Vec<Edit>,
+}
+
+pub fn repair(tokens: Vec<TokenWithSpan>, dialect: Dialect) -> Vec<TokenWithSpan> {
+    let mut repairs = Repairs { tokens: &tokens, edits: Vec::new() };
+    let mut index = 0;
+    while index < tokens.len() {
+        let skipped = match dialect {
+            Dialect::BigQuery => repairs.bigquery(index),
+            Dialect::Snowflake => repairs.snowflake(index),
+            Dialect::Databricks => repairs.databricks(index),
+            Dialect::Redshift => repairs.redshift(index),
+            Dialect::Trino => repairs.trino(index),
+            Dialect::ClickHouse => repairs.clickhouse(index),
+        };
+        index += skipped.unwrap_or(1).max(1);
+    }
+    let mut edits = repairs.edits;
+    if edits.is_empty() {
+        return tokens;
+    }
+    edits.sort_by_key(|edit| (edit.start, edit.length));
+    let mut edits = edits.into_iter().peekable();
+    let (mut repaired, mut dropped_until) = (Vec::with_capacity(tokens.len()), 0);
+    for (index, token) in tokens.into_iter().enumerate() {
+        while let Some(edit) = edits.next_if(|edit| edit.start == index) {
+            repaired.extend(edit.with.into_iter().map(|new| TokenWithSpan::new(new, token.span)));
+            dropped_until = dropped_until.max(index + edit.length);
+        }
+        repaired.extend((index >= dropped_until).then_some(token));
+    }
+    repaired.extend(edits.flat_map(|edit| edit.with).map(TokenWithSpan::wrap));
+    repaired
+}
+
+fn spelled(text: &str) -> Vec<Token> {
+    let token = |piece| match piece {
+        "(" => Token::LParen,
+        ")" => Token::RParen,
+        "," => Token::Comma,
+        "|" => Token::Pipe,
+        keyword => Token::make_keyword(keyword),
+    };
+    text.split_whitespace().map(token).collect()
+}
+
+/// Each dialect's method looks at one token, and returns how many to pass over if it made a repair.
+impl Repairs<'_> {
+    fn replace(&mut self, start: usize, length: usize, with: &str) -> Option<usize> {
+        self.edits.push(Edit { start, length, with: spelled(with) });
+        Some(length)
+    }
+
+    fn words(&self, index: usize, words: &[&str]) -> bool {
+        self.tokens.get(index..).is_some_and(|rest| starts_with(rest, words))
+    }
+
+    fn any(&self, index: usize, words: &[&str]) -> bool {
+        self.tokens.get(index).is_some_and(|token| is_any(token, words))
+    }
+
+    fn is(&self, index: usize, token: Token) -> bool {
+        is_at(self.tokens, index, &token)
+    }
+
+    /// The index after the bracket that closes the one at `open`.
+    fn after_brackets(&self, open: usize) -> usize {
+        seek(self.tokens, open + 1, |_| false) + 1
+    }
+
+    fn next_clause(&self, start: usize) -> usize {
+        const CLAUSES: &[&str] = &[
+            "WHERE", "PREWHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "UNION", "SETTINGS", "FORMAT", "JOIN", "LEFT",
+            "RIGHT", "INNER", "FULL", "CROSS", "ON", "ARRAY", "GLOBAL", "ANY", "ALL", "ASOF", "SELECT",
+        ];
+        seek(self.tokens, start, |index| self.any(index, CLAUSES))
+    }
+
+    /// The parameters of `ARRAY<STRUCT<a INT64>>` say nothing about what is read.
+    fn generic_type(&mut self, index: usize) -> Option<usize> {
+        if !(self.is(index + 1, Token::Lt) && self.any(index, &["ARRAY", "STRUCT", "RANGE", "MAP"])) {
+            return None;
+        }
+        let mut depth = 0;
+        let end = 1
+            + (index + 1..self.tokens.len().min(index + 50_000)).find(|&at| {
+                depth += match self.tokens[at].token {
+                    Token::Lt => 1,
+                    Token::Gt => -1,
+                    Token::ShiftRight => -2,
+                    _ => 0,
+                };
+                depth <= 0
+            })?;
+        match self.tokens.get(end).map(|token| &token.token) {
+            Some(Token::LBracket) => self.replace(index, end - index, ""),
+            Some(Token::LParen) => self.replace(index + 1, end - index - 1, "").map(|length| length + 1),
+            _ => self.replace(index, end - index, "JSON"),
+        }
+    }
+
+    /// `VERSION AS OF 3`, `TIMESTAMP AS OF TIMESTAMP '..'`: an old state of a table is read like today's.
+    fn time_travel(&mut self, index: usize) -> Option<usize> {
+        let start = index + usize::from(self.any(index, &["FOR"]));
+        if !(self.words(start + 1, &["AS", "OF"]) && self.any(start, &["VERSION", "TIMESTAMP", "SYSTEM_VERSION"])) {
+            return None;
+        }
+        let value = start + 3 + usize::from(self.any(start + 3, &["TIMESTAMP", "DATE"]));
+        let is_literal = matches!(self.tokens.get(value)?.token, Token::Number(..) | Token::SingleQuotedString(_));
+        let end = if is_literal { value + 1 } else { self.next_clause(value) };
+        self.replace(index, end - index, "")
+    }
+
+    /// `a.x = b.x (+)` is kept from being read as an inner join; `bind` looks for this marker.
+    fn oracle_join(&mut self, index: usize) -> Option<usize> {
+        let marked =
+            self.is(index, Token::LParen) && self.is(index + 1, Token::Plus) && self.is(index + 2, Token::RParen);
+        marked.then(|| self.replace(index, 3, "COLLATE OUTER_JOIN"))?
+    }
+
+    fn bigquery(&mut self, index: usize) -> Option<usize> {
+        const SET_OPERATORS: &[&str] = &["UNION", "INTERSECT", "EXCEPT"];
+        match self.tokens[index].token {
+            // Any operator that is not folded will do.
+            Token::ShiftLeft | Token::ShiftRight => self.replace(index, 1, "|"),
+            Token::Word(_) if self.any(index + 1, SET_OPERATORS) && self.any(index, &["OUTER"]) => {
+                let side = usize::from(self.any(index.wrapping_sub(1), &["FULL", "LEFT"]));
+                self.replace(index - side, 1 + side, "").map(|_| 1)
+            }
+            Token::Word(_) if self.any(index + 1, SET_OPERATORS) && self.any(index, &["FULL", "LEFT", "INNER"]) => {
+                self.replace(index, 1, "")
+            }
+            Token::Word(_) if self.words(index, &["STRICT", "CORRESPONDING"]) => self.replace(index, 2, "BY NAME"),
+            Token::Word(_) if self.any(index, &["CORRESPONDING"]) => self.replace(index, 1, "BY NAME"),
+            Token::Word(_) => self.generic_type(index),
+            _ => None,
+        }
+    }
+
+    fn snowflake(&mut self, index: usize) -> Option<usize> {
+        // A stage, `@name/path`, is not a table.
+        if self.any(index, &["FROM"]) && self.is(index + 1, Token::AtSign) {
+            let adjacent = |at: &usize| self.tokens[*at].span.start == self.tokens[at - 1].span.end;
+            let inside = |at: &usize| !matches!(self.tokens[*at].token, Token::RParen | Token::SemiColon);
+            let length = 1 + (index + 2..self.tokens.len()).take_while(|at| adjacent(at) && inside(at)).count();
+            return self.replace(
+                index + 1,
+                length,
+                if self.is(index + 1 + length, Token::LParen) { "STAGE" } else { "STAGE ( )" },
+            );
+        }
+        self.oracle_join(index)
+    }
+
+    fn databricks(&mut self, index: usize) -> Option<usize> {
+        let after_operand = matches!(
+            self.tokens.get(index.wrapping_sub(1)).map(|token| &token.token),
+            Some(Token::Word(_) | Token::Number(..) | Token::RParen)
+        );
+        if self.any(index, &["DIV"]) && after_operand && !self.any(index - 1, &["SELECT", "AS", "BY", "WHERE", "AND"]) {
+            return self.replace(index, 1, "|");
+        }
+        if self.words(index, &["WITH", "SCHEMA", "EVOLUTION"]) {
+            return self.replace(index, 3, "");
+        }
+        if self.any(index, &["ANTI", "SEMI"])
+            && self.any(index + 1, &["JOIN"])
+            && !self.any(index.wrapping_sub(1), &["LEFT"])
+        {
+            return self.replace(index, 0, "LEFT");
+        }
+        self.generic_type(index).or_else(|| self.time_travel(index))
+    }
+
+    fn redshift(&mut self, index: usize) -> Option<usize> {
+        if self.any(index, &["APPROXIMATE"]) && self.any(index + 1, &["COUNT", "PERCENTILE_DISC"]) {
+            return self.replace(index, 1, "");
+        }
+        self.oracle_join(index)
+    }
+
+    fn trino(&mut self, index: usize) -> Option<usize> {
+        if self.any(index, &["AS"])
+            && self.any(index + 1, &["ARRAY", "MAP", "ROW"])
+            && self.is(index + 2, Token::LParen)
+        {
+            return self.replace(index + 1, self.after_brackets(index + 2) - index - 1, "JSON");
+        }
+        self.time_travel(index)
+    }
+
+    fn clickhouse(&mut self, index: usize) -> Option<usize> {
+        let before = index.wrapping_sub(1);
+        match self.tokens[index].token {
+            Token::Word(_) => self.clickhouse_word(index),
+            // `{name:Type}` is a bind parameter.
+            Token::LBrace if self.is(index + 2, Token::Colon) && !word(&self.tokens[index + 1]).is_empty() => {
+                let length = self.after_brackets(index) - index;
+                self.edits.push(Edit { start: index, length, with: vec![Token::Placeholder("?".into())] });
+                Some(length)
+            }
+            // `c ? x : y` becomes a call that is not understood, around all that shares its brackets or list item.
+            Token::Placeholder(ref mark) if mark == "?" => {
+                let ends =
+                    |at| self.is(at, Token::Comma) || self.any(at, &["FROM", "AS", "WHERE", "GROUP", "ORDER", "LIMIT"]);
+                let colon =
+                    seek(self.tokens, index + 1, |at| ends(at) || self.is(at, Token::Colon) || at > index + 200);
+                self.is(colon, Token::Colon).then(|| {
+                    // `c OR x OR y` admits every row that the choice does; the third arm keeps it from proving anything.
+                    self.replace(index, 1, "OR RAND ( ) OR");
+                    self.replace(colon, 1, "AND RAND ( ) OR");
+                    1
+                })
+            }
+            // `(expr AS name)` and `f(expr AS name)`.
+            Token::LParen if !starts_query(self.tokens, index + 1) && !self.any(before, &["CAST", "REPLACE"]) => {
+                let mut aliases = Vec::new();
+                seek(self.tokens, index + 1, |at| {
+                    let ends = self.is(at + 2, Token::Comma) || self.is(at + 2, Token::RParen);
+                    aliases.extend((ends && self.any(at, &["AS"])).then_some(at));
+                    false
+                });
+                aliases.into_iter().for_each(|at| drop(self.replace(at, 2, "")));
+                None
+            }
+            _ => None,
+        }
+    }
+
+    fn clickhouse_word(&mut self, index: usize) -> Option<usize> {
+        const KINDS: &[&str] = &["JOIN", "LEFT", "RIGHT", "INNER", "FULL"];
+        let before = index.wrapping_sub(1);
+        let is_name = |at: usize| matches!(self.tokens.get(at).map(|token| &token.token), Some(Token::Word(_)));
+        let follows_name =
+            is_name(before) && !self.any(before, &["SELECT", "FROM", "JOIN", "AS", "BY", "WITH", "WHERE", "AND", "OR"]);
+        let is_literal = |at: usize| matches!(self.tokens.get(at).map(|token| &token.token), Some(Token::Number(..)));
+        let ends_statement = |at: usize| at >= self.tokens.len() || self.is(at, Token::SemiColon);
+        if self.any(index, &["FINAL"]) && follows_name || self.any(index, &["ALL"]) && self.any(index + 1, KINDS) {
+            self.replace(index, 1, "")
+        } else if self.any(index, &["ANY", "ASOF"]) && self.any(index + 1, KINDS) {
+            // Both pick one partner among several. `bind` reads the `global` flag as that.
+            let side = usize::from(self.any(before, &KINDS[1..]));
+            self.replace(index - side, 0, "GLOBAL");
+            self.replace(index, 1, "")
+        } else if self.any(index, &["GLOBAL"])
+            && (self.any(index + 1, KINDS) || self.any(index + 1, &["ANY", "ALL", "ASOF", "SEMI", "ANTI", "CROSS"]))
+        {
+            self.replace(index, 1, "")
+        } else if self.any(index, &["SEMI", "ANTI"]) && self.any(index + 1, &["LEFT", "RIGHT"]) {
+            self.replace(index, 2, &format!("{} {}", word(&self.tokens[index + 1]), word(&self.tokens[index])))
+        } else if self.any(index, &["USING"]) && is_name(index + 1) {
+            let names = (index + 2..).step_by(2).take_while(|&at| self.is(at, Token::Comma)).count();
+            self.replace(index + 1, 0, "(");
+            self.replace(index + 2 + 2 * names, 0, ")")
+        } else if self.any(index, &["SETTINGS"]) && self.is(index + 2, Token::Eq) {
+            let end =
+                seek(self.tokens, index, |at| self.any(at, &["SELECT", "WITH", "UNION", "FORMAT", "VALUES", "AS"]));
+            self.replace(index, end - index, "")
+        } else if self.any(index, &["FORMAT"])
+            && is_name(index + 1)
+            && (ends_statement(index + 2) || self.any(index + 2, &["SETTINGS"]))
+            && !self.any(before, &["BY"])
+        {
+            self.replace(index, 2, "")
+        } else if self.words(index, &["ON", "CLUSTER"]) && !self.is(index + 2, Token::Eq) {
+            self.replace(index, 3, "")
+        } else if self.any(index, &["LIMIT"]) && is_literal(index + 1) && self.any(index + 2, &["BY"]) {
+            // `LIMIT n BY a LIMIT m`: the first already keeps filters out.
+            let second = seek(self.tokens, index + 1, |at| self.any(at, &["LIMIT", "UNION"]));
+            let length = if self.any(second + 2, &["OFFSET"]) { 4 } else { 2 };
+            self.any(second, &["LIMIT"]).then(|| self.replace(second, length, ""));
+            None
+        } else if self.any(index, &["WITH"])
+            && !self.any(index + 1, &["TOTALS", "ROLLUP", "CUBE", "FILL", "TIES", "RECURSIVE"])
+        {
+            self.scalar_aliases(index + 1)
+        } else {
+            None
+        }
+    }
+
+    fn scalar_aliases(&mut self, mut start: usize) -> Option<usize> {
+        loop {
+            let end = seek(self.tokens, start, |at| self.is(at, Token::Comma) || self.any(at, &["SELECT", "WITH"]));
+            if end >= start + 3
+                && self.any(end - 2, &["AS"])
+                && let Token::Word(name) = &self.tokens[end - 1].token
+            {
+                let mut with = vec![Token::make_word(&name.value, Some(SCALAR_ALIAS))];
+                with.extend(spelled("AS ( SELECT"));
+                self.edits.push(Edit { start, length: 0, with });
+                self.replace(end - 2, 2, ")");
+            }
+            if !self.is(end, Token::Comma) {
+                return None;
+            }
+            start = end + 1;
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! The tokenizer and parser of each dialect, within limits, and small questions about tokens.
+
+use sqlparser::dialect as grammar;
+use sqlparser::parser::{Parser, ParserError, ParserOptions};
+use sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer};
+
+use super::{NotAnalyzed, Result, repair};
+use crate::model::Dialect;
+
+const MAX_BYTES: usize = 16 << 20;
+/// Every token is punctuation or follows some, so this bounds memory before any is spent.
+const MAX_PUNCTUATION: usize = 2_000_000;
+const MAX_NESTING: usize = 400;
+
+fn grammar(dialect: Dialect) -> &'static dyn grammar::Dialect {
+    match dialect {
+        Dialect::BigQuery => &grammar::BigQueryDialect,
+        Dialect::Snowflake => &grammar::SnowflakeDialect,
+        Dialect::Databricks => &grammar::DatabricksDialect,
+        Dialect::Redshift => &grammar::RedshiftSqlDialect {},
+        Dialect::Trino => &grammar::GenericDialect,
+        Dialect::ClickHouse => &grammar::ClickHouseDialect {},
+    }
+}
+
+/// The repaired tokens of `text`, without spaces and comments. Each keeps its place in the text.
+pub fn tokenize(text: &str, dialect: Dialect) -> Result<Vec<TokenWithSpan>> {
+    if text.len() > MAX_BYTES {
+        return Err(NotAnalyzed::TooLarge("16 MiB in a statement"));
+    }
+    if text.len() > MAX_PUNCTUATION && text.bytes().filter(|b| !b.is_ascii_alphanumeric()).count() > MAX_PUNCTUATION {
+        return Err(NotAnalyzed::TooLarge("2,000,000 spaces and punctuation marks in a statement"));
+    }
+    let mut tokens = Vec::with_capacity(text.len().min(1 << 16) / 2);
+    Tokenizer::new(grammar(dialect), text)
+        .tokenize_with_location_into_buf(&mut tokens)
+        .map_err(|error| unparsed("an unclosed quote or comment, or a stray character,", error.location))?;
+    tokens.retain(|token| !matches!(token.token, Token::Whitespace(_) | Token::Char('\u{feff}')));
+    let mut depth = 0;
+    for token in &tokens {
+        depth += nesting(token);
+        if depth > MAX_NESTING as isize {
+            return Err(ParserError::RecursionLimitExceeded.into());
+        }
+    }
+    Ok(repair::repair(tokens, dialect))
+}
+
+pub fn parser(tokens: Vec<TokenWithSpan>, dialect: Dialect) -> Parser<'static> {
+    Parser::new(grammar(dialect))
+        .with_recursion_limit(MAX_NESTING)
+        .with_options(ParserOptions::new().with_trailing_commas(grammar(dialect).supports_trailing_commas()))
+        .with_tokens_with_locations(tokens)
+}
+
+/// Fails unless the parser has used every token.
+pub fn expect_end(parser: &Parser) -> Result<()> {
+    let next = parser.peek_token_ref();
+    if next.token == Token::EOF { Ok(()) } else { Err(unexpected(next)) }
+}
+
+pub fn unexpected(token: &TokenWithSpan) -> NotAnalyzed {
+    unparsed("SQL that is not understood", token.span.start)
+}
+
+fn unparsed(what: &str, at: Location) -> NotAnalyzed {
+    NotAnalyzed::Unparsed(match at.line {
+        0 => "the statement ends too early".into(),
+        line => format!("{what} at line {line}, column {}", at.column),
+    })
+}
+
+/// The parser's own message quotes the text, so only its place is kept.
+impl From<ParserError> for NotAnalyzed {
+    fn from(error: ParserError) -> Self {
+        let (ParserError::ParserError(message) | ParserError::TokenizerError(message)) = error else {
+            return NotAnalyzed::TooLarge("400 levels of nesting");
+        };
+        let place = message.rsplit_once(" at Line: ").and_then(|(_, place)| place.split_once(", Column: "));
+        match place.and_then(|(line, column)| line.parse().ok().zip(column.parse().ok())) {
+            Some((line, column)) => unparsed("SQL that is not understood", Location { line, column }),
+            None if message.ends_with("EOF") => unparsed("", Location::empty()),
+            None => NotAnalyzed::Unparsed("SQL that is not understood".into()),
+        }
+    }
+}
+
+/// The text of an unquoted word, or nothing.
+pub fn word(token: &TokenWithSpan) -> &str {
+    match &token.token {
+        Token::Word(word) if word.quote_style.is_none() => &word.value,
+        _ => "",
+    }
+}
+
+pub fn is_any(token: &TokenWithSpan, words: &[&str]) -> bool {
+    let text = word(token);
+    words.iter().any(|wanted| text.eq_ignore_ascii_case(wanted))
+}
+
+/// Whether the tokens start with these words.
+pub fn starts_with(tokens: &[TokenWithSpan], words: &[&str]) -> bool {
+    tokens.len() >= words.len() && tokens.iter().zip(words).all(|(token, wanted)| is_any(token, &[wanted]))
+}
+
+pub fn is_at(tokens: &[TokenWithSpan], index: usize, wanted: &Token) -> bool {
+    tokens.get(index).is_some_and(|token| token.token == *wanted)
+}
+
+/// 1 for an opening bracket and -1 for a closing one.
+pub fn nesting(token: &TokenWithSpan) -> isize {
+    match token.token {
+        Token::LParen | Token::LBracket | Token::LBrace => 1,
+        Token::RParen | Token::RBracket | Token::RBrace => -1,
+        _ => 0,
+    }
+}
+
+/// The first index from `start` that is outside any further brackets and is `wanted`; failing that, the index of
+/// the bracket or semicolon that ends the enclosing level, or the length.
+pub fn seek(tokens: &[TokenWithSpan], start: usize, mut wanted: impl FnMut(usize) -> bool) -> usize {
+    let mut depth = 0;
+    let found = (start..tokens.len()).find(|&index| {
+        let outside = depth == 0;
+        depth += nesting(&tokens[index]);
+        depth < 0 || outside && (tokens[index].token == Token::SemiColon || wanted(index))
+    });
+    found.unwrap_or(tokens.len())
+}
+
+/// Whether a query starts at `index`, perhaps inside parentheses.
+pub fn starts_query(tokens: &[TokenWithSpan], index: usize) -> bool {
+    let rest = tokens.get(index..).unwrap_or_default();
+    let rest = &rest[rest.iter().take_while(|token| token.token == Token::LParen).count()..];
+    starts_with(rest, &["SELECT"]) || starts_with(rest, &["WITH"]) && !is_at(rest, 1, &Token::LParen)
+}

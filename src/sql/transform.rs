@@ -1,0 +1,256 @@
+//! Functions of one value that keep its order: their result for a constant, and the inputs behind a set of results.
+//!
+//! `DATE(ts) = '2025-03-09'` admits the times from that midnight up to the next. Undoing may admit more inputs than
+//! it has to, and never fewer.
+
+use std::ops::Bound::{self, Excluded, Included, Unbounded};
+use std::ops::RangeBounds;
+
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, ToSpan};
+
+use crate::keys;
+use crate::model::{MICROS_PER_DAY, Name, Span, Step, Type, Unit, Value, ValueSet, bound_value};
+
+pub const SECOND: i64 = 1_000_000;
+/// From the second week of year 1 to the last of year 9999.
+const TIMES: (i64, i64) = (-719_150 * MICROS_PER_DAY, 2_932_890 * MICROS_PER_DAY);
+
+#[derive(Debug, Clone, Copy, PartialEq, Default)]
+pub struct Interval {
+    pub months: i64,
+    pub micros: i64,
+}
+
+impl Interval {
+    pub fn times(self, count: i64) -> Option<Interval> {
+        Some(Interval { months: self.months.checked_mul(count)?, micros: self.micros.checked_mul(count)? })
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Op {
+    /// What a key can do too.
+    Step(Step),
+    ToTime,
+    ToNumber,
+    ToText,
+    Shift(Interval),
+    /// The time on the zone's clocks at an instant, and the instant at such a time.
+    ToLocal(TimeZone),
+    FromLocal(TimeZone),
+    /// Whole units of this many microseconds since the origin.
+    Since {
+        origin: i64,
+        unit: i64,
+    },
+    FromEpoch {
+        unit: i64,
+    },
+    /// With a `strftime` pattern.
+    Format(Name),
+    Parse(Name),
+}
+
+pub fn temporal(value: &Value) -> Option<Value> {
+    value.comparable_with(Type::Timestamp)
+}
+
+impl Op {
+    pub fn apply(&self, value: &Value) -> Option<Value> {
+        let micros = || temporal(value)?.as_micros();
+        match self {
+            Op::Step(step @ (Step::Truncate(_) | Step::ToDate | Step::DateNumber(_))) => {
+                keys::apply(step, Some(&temporal(value)?))
+            }
+            Op::Step(step @ Step::Prefix(_)) => keys::apply(step, Some(value)),
+            Op::Step(step) => keys::apply(step, Some(&value.comparable_with(Type::Float)?)),
+            Op::ToTime => micros().map(Value::Time),
+            Op::ToNumber => value.comparable_with(Type::Float),
+            Op::ToText => matches!(value, Value::Text(_) | Value::Int(_) | Value::Date(_))
+                .then(|| Value::text(&value.to_string())),
+            Op::Shift(interval) => shift(&temporal(value)?, *interval),
+            Op::ToLocal(zone) => {
+                Some(Value::from_civil(zone.to_datetime(Timestamp::from_microsecond(micros()?).ok()?)))
+            }
+            // A zone in the text would win over the one that is named.
+            Op::FromLocal(_) if matches!(value, Value::Text(text) if text.get(11..).is_some_and(|time| time.contains(['+', '-', 'Z', 'U']))) => {
+                None
+            }
+            Op::FromLocal(zone) => zone.to_timestamp(temporal(value)?.as_civil()?).ok().map(Value::from),
+            Op::Since { origin, unit } => Some(Value::Int(micros()?.checked_sub(*origin)? / unit)),
+            Op::FromEpoch { unit } => match value {
+                Value::Int(count) => count.checked_mul(*unit).map(Value::Time),
+                _ => None,
+            },
+            Op::Format(pattern) => {
+                Some(Value::text(&jiff::fmt::strtime::format(&**pattern, temporal(value)?.as_civil()?).ok()?))
+            }
+            Op::Parse(pattern) => {
+                let Value::Text(text) = value else { return None };
+                let parsed =
+                    jiff::fmt::strtime::parse(&**pattern, &**text).ok().filter(|parsed| parsed.offset().is_none())?;
+                parsed.to_datetime().ok().map(Value::from_civil)
+            }
+        }
+    }
+
+    /// The inputs whose result can be among `results`, or `None` where that is not known.
+    pub fn undo(&self, results: &ValueSet) -> Option<ValueSet> {
+        let times = || results.typed(Type::Timestamp);
+        let numbers = || results.typed(Type::Float);
+        let inputs = match self {
+            Op::ToText => return None,
+            // A cast that fails gives NULL in some spellings, so a NULL result proves nothing.
+            Op::ToTime | Op::ToNumber | Op::Parse(_) | Op::Step(Step::ToDate | Step::ToInt) if results.null => {
+                return None;
+            }
+            Op::ToTime => times()?,
+            // The type may be a 32-bit float.
+            Op::ToNumber => {
+                map_ends(&numbers()?, |end, outward| Some(nudged(bound_value(end)?.as_f64()?, outward * 1e-6)))?
+            }
+            Op::Step(Step::ToInt) => numbers()?,
+            Op::Step(Step::Truncate(_) | Step::ToDate) => self.bisect(&times()?, TIMES, Value::Time),
+            Op::Step(Step::DateNumber(_)) | Op::Since { .. } => self.bisect(&numbers()?, TIMES, Value::Time),
+            Op::Format(pattern) if keeps_order(pattern) => self.bisect(&results.typed(Type::Text)?, TIMES, Value::Time),
+            Op::Format(_) => return None,
+            Op::Parse(pattern) => {
+                let text = |end: &Bound<Value>, _| Op::Format(pattern.clone()).apply(bound_value(end)?).map(Included);
+                map_ends(&results.typed(Type::Date)?, text)?
+            }
+            Op::FromEpoch { unit } => {
+                let counts = self.bisect(&times()?, (TIMES.0 / unit, TIMES.1 / unit), Value::Int);
+                // The count may have a fraction.
+                map_ends(&counts, |end, _| match end {
+                    Included(Value::Int(first)) => Some(Excluded(Value::Int(first - 1))),
+                    _ => Some(end.clone()),
+                })?
+            }
+            Op::Shift(Interval { months: 0, .. }) => self.bisect(&times()?, TIMES, Value::Time),
+            // Adding months keeps the order of days, but not of times: 30 and 31 January both end in 28 February.
+            Op::Shift(Interval { micros: 0, .. }) => {
+                let days = map_ends(&times()?, |end, outward| match outward < 0.0 {
+                    true => keys::period_start(bound_value(end)?, Unit::Day).map(Included),
+                    false => keys::next_period(bound_value(end)?, Unit::Day).map(Excluded),
+                })?;
+                self.bisect(&days, TIMES, Value::Time)
+            }
+            Op::Shift(_) => return None,
+            Op::ToLocal(zone) => map_ends(&times()?, |end, outward| across_zone(end, zone, -1, outward))?,
+            Op::FromLocal(zone) => map_ends(&times()?, |end, outward| across_zone(end, zone, 1, outward))?,
+            Op::Step(step @ (Step::Floor | Step::Ceil | Step::Round | Step::TowardZero)) => {
+                map_ends(&results.typed(Type::Int)?, |end, outward| before_rounding(step, end, outward))?
+            }
+            Op::Step(step @ (Step::Add(_) | Step::Multiply(_) | Step::Divide(_))) => {
+                before_arithmetic(step, &numbers()?)?
+            }
+            Op::Step(_) => return None,
+        };
+        Some(with_flags(inputs, results.null, results.nan))
+    }
+
+    /// Finds the ends by trying inputs, which is exact for any function that never decreases.
+    fn bisect(&self, results: &ValueSet, (least, most): (i64, i64), input: fn(i64) -> Value) -> ValueSet {
+        let first = |reached: &dyn Fn(&Value) -> bool| {
+            let (mut low, mut high) = (least, most);
+            while low < high {
+                let middle = low + (high - low) / 2;
+                // A result past the calendar's end lies beyond every constant.
+                if self.apply(&input(middle)).map_or(middle > 0, |result| reached(&result)) {
+                    high = middle
+                } else {
+                    low = middle + 1
+                }
+            }
+            low
+        };
+        let inputs = |(low, high): &Span| {
+            let start = bound_value(low).map_or(least, |_| first(&|result| (low.as_ref(), Unbounded).contains(result)));
+            let end = bound_value(high).map_or(most, |_| first(&|result| !(Unbounded, high.as_ref()).contains(result)));
+            (
+                if start == least { Unbounded } else { Included(input(start)) },
+                if end == most { Unbounded } else { Excluded(input(end)) },
+            )
+        };
+        ValueSet::from_spans(results.spans().iter().map(inputs).collect())
+    }
+}
+
+pub fn with_flags(mut set: ValueSet, null: bool, nan: bool) -> ValueSet {
+    (set.null, set.nan) = (null, nan);
+    set
+}
+
+/// Whether the text sorts as the time does: fixed-width fields from the year down.
+fn keeps_order(pattern: &str) -> bool {
+    let pattern = pattern.replace("%F", "%Y-%m-%d").replace("%T", "%H:%M:%S");
+    let fields: Option<String> = pattern.split('%').skip(1).map(|field| field.chars().next()).collect();
+    fields.is_some_and(|fields| !fields.is_empty() && "YmdHMS".starts_with(&fields))
+}
+
+fn shift(value: &Value, interval: Interval) -> Option<Value> {
+    let start = match interval.months {
+        0 => value.clone(),
+        months => Value::from_civil(value.as_civil()?.checked_add(0.months().try_months(months).ok()?).ok()?),
+    };
+    let shifted = Value::Time(start.as_micros()?.checked_add(interval.micros)?);
+    match value {
+        Value::Date(_) if interval.micros % MICROS_PER_DAY == 0 => keys::apply(&Step::ToDate, Some(&shifted)),
+        _ => Some(shifted),
+    }
+}
+
+/// Moves each finite end. `moved` is told which way is outward: -1 for a low end and 1 for a high one.
+pub fn map_ends(set: &ValueSet, moved: impl Fn(&Bound<Value>, f64) -> Option<Bound<Value>>) -> Option<ValueSet> {
+    let end = |end: &Bound<Value>, outward| if *end == Unbounded { Some(Unbounded) } else { moved(end, outward) };
+    let spans = set.spans().iter().map(|(low, high)| end(low, -1.0).zip(end(high, 1.0)));
+    Some(with_flags(ValueSet::from_spans(spans.collect::<Option<_>>()?), set.null, set.nan))
+}
+
+fn nudged(x: f64, share: f64) -> Bound<Value> {
+    if x.is_finite() { Included(Value::Float(x + x.abs() * share)) } else { Unbounded }
+}
+
+/// Adds (`sign` 1) or takes away the zone's offset. Near a change of the clocks, the offset that admits more is used.
+fn across_zone(end: &Bound<Value>, zone: &TimeZone, sign: i64, outward: f64) -> Option<Bound<Value>> {
+    const NEAR: i64 = 2 * 3600 * SECOND;
+    let offset = |at: i64| Some(i64::from(zone.to_offset(Timestamp::from_microsecond(at).ok()?).seconds()) * SECOND);
+    let micros = bound_value(end)?.as_micros()?;
+    let instant = if sign < 0 { micros.checked_sub(offset(micros)?)? } else { micros };
+    let [a, b] =
+        [offset(instant.checked_sub(NEAR)?)?, offset(instant.checked_add(NEAR)?)?].map(|offset| micros + sign * offset);
+    Some(Included(Value::Time(if outward < 0.0 { a.min(b) } else { a.max(b) })))
+}
+
+fn before_rounding(step: &Step, end: &Bound<Value>, outward: f64) -> Option<Bound<Value>> {
+    let &Included(Value::Int(n)) = end else { return None };
+    let reaches_further = match step {
+        Step::Floor => outward > 0.0,
+        Step::Ceil => outward < 0.0,
+        Step::TowardZero => n as f64 * outward >= 0.0,
+        _ if n.unsigned_abs() < 1 << 51 => return Some(Included(Value::Float(n as f64 + outward / 2.0))),
+        _ => true,
+    };
+    Some(if reaches_further { Excluded(Value::Int(n.checked_add(outward as i64)?)) } else { end.clone() })
+}
+
+/// The ends are moved outward a little, because the engine may compute in floats or in decimals.
+fn before_arithmetic(step: &Step, results: &ValueSet) -> Option<ValueSet> {
+    let (Step::Add(by) | Step::Multiply(by) | Step::Divide(by)) = step else { return None };
+    let by = by.as_f64().filter(|by| by.is_finite() && (*by != 0.0 || matches!(step, Step::Add(_))))?;
+    let reverses = by < 0.0 && !matches!(step, Step::Add(_));
+    let input = |end: &Bound<Value>, outward: f64| {
+        let Some(result) = bound_value(end).and_then(Value::as_f64) else { return Unbounded };
+        let slack = outward * 1e-13 * (result.abs() + if matches!(step, Step::Add(_)) { by.abs() } else { 0.0 });
+        let input = match step {
+            Step::Add(_) => result + slack - by,
+            Step::Multiply(_) => (result + slack) / by,
+            // A quotient of decimals may keep as few as four places.
+            _ => (result + slack + outward * 1e-4) * by,
+        };
+        nudged(input, 0.0)
+    };
+    let spans = results.spans().iter().map(|(low, high)| (input(low, -1.0), input(high, 1.0)));
+    Some(ValueSet::from_spans(spans.map(|(low, high)| if reverses { (high, low) } else { (low, high) }).collect()))
+}
