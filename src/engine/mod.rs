@@ -13,6 +13,8 @@ mod rules;
 mod snowflake;
 mod spelling;
 mod tariff;
+#[cfg(test)]
+mod tests;
 
 pub use self::migration::{Change, Migration, Rebuild};
 pub use self::spelling::Spelling;
@@ -71,6 +73,10 @@ pub trait Engine: Rebuild + Sync + Send {
     }
     fn quote_table(&self, name: &TableName) -> String {
         Spelling(self.dialect()).table(name)
+    }
+    /// The text after FROM that reads the whole table, once it has this layout.
+    fn every_row(&self, table: &Table, _layout: &Layout) -> String {
+        self.quote_table(&table.name)
     }
     fn literal(&self, value: &Value, kind: Type) -> String {
         Spelling(self.dialect()).literal(value, kind)

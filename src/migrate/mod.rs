@@ -1,10 +1,15 @@
 //! The SQL that moves a table to a new layout, with its checks and its rollback. It is printed, never run.
 
+use std::path::Path;
+
 use itertools::Itertools;
 
 pub use crate::engine::Migration;
 use crate::engine::{Change, Engine, Spelling};
-use crate::model::{Layout, Table, TableKind, Value};
+use crate::error::Result;
+use crate::keys::evaluate;
+use crate::model::{Key, Layout, Table, TableKind, Value};
+use crate::profile::Profile;
 
 pub fn plan(engine: &dyn Engine, table: &Table, layout: &Layout) -> Migration {
     plan_in_slices(engine, table, layout, &[])
@@ -32,31 +37,48 @@ pub fn plan_in_slices(
     for (name, expr) in layout.derived() {
         let (column, expr) = (sql.name(name), sql.key(table, expr));
         migration.notes.push(format!(
-            "Every writer has to fill the new column {name}, and UPDATE it with its sources; one that lists no columns \
-             fails until it does. SELECT * returns it too."
+            "An INSERT with no column list fails until it gives {name}, an UPDATE of its sources has to set it too, and \
+             SELECT * returns it."
         ));
-        migration.checks.push(format!(
-            "SELECT COUNT(*) AS wrong_rows FROM {}\nWHERE {column} <> ({expr})\n  OR ({column} IS NULL) <> (({expr}) IS NULL)",
-            sql.table(&table.name)
-        ));
+        let is_wrong = format!("{column} <> ({expr})\n  OR ({column} IS NULL) <> (({expr}) IS NULL)");
+        let rows = engine.every_row(table, layout);
+        migration.checks.push(format!("SELECT COUNT(CASE WHEN {is_wrong} THEN 1 END) AS wrong_rows\nFROM {rows}"));
     }
     migration
 }
 
-/// The migration or its rollback as a file that a SQL client runs, with the notes as comments.
-pub fn script(migration: &Migration, rollback: bool) -> String {
-    let options = textwrap::Options::new(100).initial_indent("-- ").subsequent_indent("-- ").break_words(false);
-    // A line break of any kind inside a name would end the comment.
-    let comment =
-        |note: &str| textwrap::fill(&note.replace(|c: char| c.is_whitespace() || c.is_control(), " "), &options);
-    let terminated = |statement: &String| format!("{statement};\n");
-    let order = "Run these statements in order, and stop at the first error.";
-    if rollback {
-        let heading = if migration.rollback.is_empty() { "This migration has no rollback." } else { order };
-        return [comment(heading) + "\n"].into_iter().chain(migration.rollback.iter().map(terminated)).join("\n");
-    }
-    let heading =
-        [order].into_iter().chain(migration.notes.iter().map(String::as_str)).map(comment).join("\n--\n") + "\n";
-    let checks = migration.checks.iter().map(|check| format!("-- Schedule this query: it has to give 0.\n{check};\n"));
-    [heading].into_iter().chain(migration.statements.iter().map(terminated)).chain(checks).join("\n")
+/// What `plan_in_slices` takes, from a sample file.
+pub fn partition_values(sample: &Path, table: &Table, layout: &Layout) -> Result<Vec<Vec<Value>>> {
+    let sources = layout.partition.iter().flat_map(|key| key.expr.sources()).collect_vec();
+    let profile = Profile::read(sample, table, &|name| sources.iter().any(|source| source.eq_ignore_ascii_case(name)))?;
+    let of_key = |key: &Key| {
+        let source = key.expr.sources().into_iter().exactly_one().ok()?;
+        let values = profile.column(source)?.ranked.as_ref()?.values.iter();
+        Some(values.filter_map(|value| evaluate(&key.expr, &|_| Some(value.clone()))).sorted().dedup().collect())
+    };
+    Ok(layout.partition.iter().map(of_key).collect::<Option<_>>().unwrap_or_default())
+}
+
+const IN_ORDER: &str = "Run these statements in order, and stop at the first error.";
+
+/// The migration as a file that a SQL client runs, with its notes as comments.
+pub fn script(migration: &Migration) -> String {
+    let notes = [IN_ORDER].into_iter().chain(migration.notes.iter().map(String::as_str));
+    let heading = notes.map(|note| textwrap::wrap(note, 100).iter().map(|line| comment(line)).join("")).join("--\n");
+    let checks = migration.checks.iter().map(|check| comment("Schedule this query: it has to give 0.") + check);
+    under(heading, migration.statements.iter().cloned().chain(checks))
+}
+
+pub fn rollback_script(migration: &Migration) -> String {
+    let heading = if migration.rollback.is_empty() { "This migration has no rollback." } else { IN_ORDER };
+    under(comment(heading), migration.rollback.iter().cloned())
+}
+
+fn under(heading: String, statements: impl Iterator<Item = String>) -> String {
+    [heading].into_iter().chain(statements.map(|statement| statement + ";\n")).join("\n")
+}
+
+/// One line of comment. A line break of any kind inside a name would end it, so there is none.
+pub fn comment(line: &str) -> String {
+    format!("-- {}\n", line.replace(|c: char| c.is_whitespace() || c.is_control(), " "))
 }

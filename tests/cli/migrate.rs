@@ -1,1 +1,155 @@
-//! migrate
+//! The SQL itself is run on real engines by `tests/engines/`.
+
+use crate::support::{Folder, Output};
+
+const ORDERS: &str = "CREATE TABLE `acme.shop.orders` (id INT64 NOT NULL OPTIONS(description='the key'), day DATE,
+    placed TIMESTAMP, rating FLOAT64) PARTITION BY day OPTIONS(require_partition_filter=true, labels=[('a', 'b')])";
+
+fn migrate(folder: &Folder, engine: &str, ddl: &str, flags: &[&str]) -> Output {
+    folder.write("schema.sql", ddl);
+    folder.run(&[&["migrate", "--engine", engine, "--table", "orders", "--schema", "schema.sql"], flags].concat())
+}
+
+fn script(engine: &str, ddl: &str, flags: &[&str]) -> String {
+    let output = migrate(&Folder::new(), engine, ddl, flags);
+    assert_eq!(output.code, 0, "{}", output.stderr);
+    output.stdout
+}
+
+#[track_caller]
+fn assert_in_order(script: &str, parts: &[&str]) {
+    let mut rest = script;
+    for part in parts {
+        rest = rest.split_once(part).unwrap_or_else(|| panic!("no {part:?} in its place in\n{script}")).1;
+    }
+}
+
+#[test]
+fn bigquery_builds_beside_the_table_and_swaps_only_after_comparing() {
+    let flags = [
+        "--partition-by",
+        "DATE_TRUNC(day, MONTH)",
+        "--derive",
+        "stars=CAST(FLOOR(rating) AS INT64)",
+        "--cluster-by",
+        "stars",
+    ];
+    let forward = script("bigquery", ORDERS, &flags);
+    assert_in_order(
+        &forward,
+        &[
+            "policy_tags",
+            "CREATE TABLE `acme.shop.orders__new_",
+            "id INT64 NOT NULL OPTIONS(description='the key')",
+            "stars INT64\n)\nPARTITION BY DATE_TRUNC(day, MONTH)\nCLUSTER BY stars;",
+            "partition_expiration_days = NULL",
+            "SAFE_CAST(FLOOR(rating) AS INT64) AS stars\nFROM `acme.shop.orders` WHERE (day IS NULL OR day IS NOT NULL)",
+            "require_partition_filter = true,\n  labels = [('a', 'b')]",
+            "* EXCEPT (stars)",
+            "The copy differs",
+            "ALTER TABLE `acme.shop.orders` RENAME TO orders__old_",
+            "RENAME TO orders;",
+            "AS wrong_rows\nFROM `acme.shop.orders` WHERE (day IS NULL",
+        ],
+    );
+    let back = script("bigquery", ORDERS, &[&flags[..], &["--rollback"]].concat());
+    assert_in_order(&back, &["ASSERT", "would discard", "RENAME TO orders__new_", "RENAME TO orders;"]);
+    assert!([forward, back].iter().all(|sql| !sql.contains("DROP ") && !sql.contains("OR REPLACE")));
+}
+
+#[test]
+fn a_required_filter_does_not_move_to_another_column() {
+    let sql = script("bigquery", ORDERS, &["--partition-by", "DATE(placed)"]);
+    assert!(sql.contains("leaves the requirement off") && !sql.contains("require_partition_filter = true"), "{sql}");
+}
+
+#[test]
+fn a_copy_is_cut_into_jobs_that_take_every_row_once() {
+    let folder = Folder::new();
+    let days = jiff::civil::date(2000, 1, 1).series(jiff::Span::new().days(1)).take(7000);
+    folder.write("sample.csv", days.fold("day\n".to_string(), |text, day| format!("{text}{day}\n")));
+    folder.write("prunewise.toml", "[tables.orders]\nsample = 'sample.csv'");
+    let output = migrate(&folder, "bigquery", "CREATE TABLE shop.orders (day DATE)", &["--partition-by", "day"]);
+    assert_eq!(output.stdout.matches("INSERT INTO").count(), 3, "{}", output.stderr);
+    assert_in_order(
+        &output.stdout,
+        &[
+            "WHERE day < DATE '2008-10-05';",
+            "WHERE day >= DATE '2008-10-05' AND day < DATE '2017-07-10';",
+            "WHERE (day >= DATE '2017-07-10' OR day IS NULL);",
+        ],
+    );
+}
+
+#[test]
+fn what_cannot_be_carried_over_stops_the_script() {
+    let ddl = "CREATE TABLE shop.orders (id INT64, PRIMARY KEY (id) NOT ENFORCED)";
+    let output = migrate(&Folder::new(), "bigquery", ddl, &["--cluster-by", "id"]);
+    assert!(output.stderr.contains("primary or foreign keys"));
+    assert_in_order(&output.stdout, &["ASSERT 1 = 0", "primary or foreign keys", "CREATE TABLE"]);
+}
+
+#[test]
+fn engines_that_can_change_in_place_do() {
+    for (engine, clauses, forward, back) in [
+        ("snowflake", "", "ALTER TABLE ORDERS CLUSTER BY (B);", "ALTER TABLE ORDERS DROP CLUSTERING KEY;"),
+        ("redshift", "SORTKEY (a)", "ALTER COMPOUND SORTKEY (b);", "ALTER COMPOUND SORTKEY (a);"),
+        ("databricks", "CLUSTER BY (a)", "CLUSTER BY (b);\n\nOPTIMIZE orders FULL;", "CLUSTER BY (a);"),
+    ] {
+        let ddl = format!("CREATE TABLE orders (a INT, b INT) {clauses}");
+        let sql = script(engine, &ddl, &["--cluster-by", "b"]);
+        assert!(sql.contains(forward) && !sql.contains("CREATE"), "{sql}");
+        assert_in_order(&script(engine, &ddl, &["--cluster-by", "b", "--rollback"]), &[back]);
+    }
+}
+
+#[test]
+fn each_iceberg_runner_gets_its_own_ddl() {
+    let ddl =
+        "CREATE TABLE lake.shop.orders (id bigint, ts timestamp) PARTITIONED BY (year(ts)) LOCATION 's3://b/orders'";
+    for (runner, parts) in [
+        ("trino", ["(LIKE lake.shop.orders)", "ARRAY['day(ts)', 'bucket(id, 8)']", "RENAME TO lake.shop.orders;"]),
+        ("athena", ["location = 's3://b/orders__new_", "WITH NO DATA", "RENAME TO shop.orders;"]),
+        (
+            "spark",
+            [
+                "DROP PARTITION FIELD year(ts)",
+                "ADD PARTITION FIELD bucket(8, id)",
+                "CALL lake.system.rewrite_data_files",
+            ],
+        ),
+    ] {
+        let folder = Folder::new();
+        folder.write("prunewise.toml", format!("[iceberg]\nrunner = '{runner}'"));
+        assert_in_order(
+            &migrate(&folder, "iceberg", ddl, &["--partition-by", "day(ts), bucket(8, id)"]).stdout,
+            &parts,
+        );
+    }
+}
+
+#[test]
+fn a_name_cannot_break_out_of_a_comment_or_a_quote() {
+    let ddl = "CREATE TABLE `x\nDROP TABLE y; --'`.orders (a Int8, b Int8) ENGINE = MergeTree ORDER BY a";
+    let sql = script("clickhouse", ddl, &["--cluster-by", "b"]);
+    assert!(!sql.contains("\nDROP") && sql.contains(r"database = 'x\nDROP TABLE y; --\''"), "{sql}");
+}
+
+#[test]
+fn a_plan_gives_its_own_statements() {
+    let folder = Folder::new();
+    let tables = r#"[{"name": "a.orders", "recommended": {"migration": ["ONE", "TWO"], "rollback": ["BACK"]}},
+                     {"name": "a.kept", "recommended": null}]"#;
+    folder.write("advice.json", format!(r#"{{"tables": {tables}}}"#));
+    let run = |flags: &[&str]| folder.run(&[&["migrate", "--plan", "advice.json", "--table"], flags].concat());
+    assert!(run(&["orders"]).stdout.ends_with("\nONE;\n\nTWO;\n"));
+    assert!(run(&["orders", "--rollback"]).stdout.ends_with("\nBACK;\n"));
+    for (flags, message) in [
+        (&["kept"][..], "no change is advised"),
+        (&["other"], "a.orders"),
+        (&["orders", "--cluster-by", "a"], "cannot be used with"),
+    ] {
+        let output = run(flags);
+        assert!(output.code == 2 && output.stderr.contains(message), "{}", output.stderr);
+    }
+}

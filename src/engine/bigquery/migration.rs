@@ -6,7 +6,7 @@ use super::{BigQuery, keeps_partition_column, requires_filter};
 use crate::engine::migration::{COPY_DIFFERS, WRITTEN_IN_SWAP, WRITTEN_SINCE, explained};
 use crate::engine::rules::is_ingestion_time;
 use crate::engine::{Change, Migration, Rebuild, Spelling};
-use crate::model::{Dialect, KeyExpr, Layout, Step, Table, TableName};
+use crate::model::{Dialect, KeyExpr, Layout, Step, Table, TableName, Unit};
 
 const SQL: Spelling = Spelling(Dialect::BigQuery);
 const PARTITIONS_PER_JOB: usize = 4000;
@@ -62,7 +62,7 @@ impl Rebuild for BigQuery {
                 .into(),
             "BigQuery refuses to rename a table for some hours after rows were streamed into it.".into(),
         ];
-        let is_fine = |expr: &KeyExpr| !matches!(expr, KeyExpr::Apply(Step::Truncate(unit), _) if *unit > crate::model::Unit::Day);
+        let is_fine = |expr: &KeyExpr| !matches!(expr, KeyExpr::Apply(Step::Truncate(unit), _) if *unit > Unit::Day);
         if layout.partition.iter().any(|key| is_fine(&key.expr)) {
             migration.notes.extend(change.unsliced_note(PARTITIONS_PER_JOB));
         }
@@ -162,7 +162,7 @@ fn insert(table: &Table, layout: &Layout, name: &TableName, source: &str) -> Str
 }
 
 /// A table that is partitioned as `table` is, read in a way that passes `require_partition_filter`.
-fn all_rows(table: &Table, name: &TableName, slice: Option<&str>) -> String {
+pub fn all_rows(table: &Table, name: &TableName, slice: Option<&str>) -> String {
     format!("{}{}", SQL.table(name), filter(table, slice))
 }
 

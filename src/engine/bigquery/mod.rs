@@ -148,6 +148,13 @@ impl Engine for BigQuery {
         BlockRows::around(likely * rows / logical_bytes.max(1.0), 4.0, coarsest / likely)
     }
 
+    fn every_row(&self, table: &Table, layout: &Layout) -> String {
+        match keeps_partition_column(table, layout) {
+            true => migration::all_rows(table, &table.name, None),
+            false => self.quote_table(&table.name),
+        }
+    }
+
     fn tariff(&self) -> Tariff {
         let per_tib = self.prices.per_tib.unwrap_or(6.25);
         let storage = self.prices.storage_per_gib_month.unwrap_or(0.023);

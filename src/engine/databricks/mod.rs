@@ -7,7 +7,9 @@ use super::tariff::{Compute, GIB, MIB, TIB, USUAL_COMPRESSION, stored_row_bytes}
 use super::{BlockRows, Buckets, Engine, KeyRules, Level, Statistics, Storage, Tariff};
 use crate::config::Prices;
 use crate::keys::result_type;
-use crate::model::{Column, Comparison, Dialect, EngineName, KeyExpr, Layout, Name, Order, Table, Test, Type, Value};
+use crate::model::{
+    Column, Comparison, Dialect, EngineName, Key, KeyExpr, Layout, Name, Order, Table, Test, Type, Value,
+};
 
 const MAX_LIQUID_KEYS: usize = 4;
 
@@ -175,7 +177,7 @@ fn without_statistics(table: &Table) -> Vec<Name> {
     let limit = count.map_or(32, |count| count.parse().unwrap_or(usize::MAX));
     let mut position = 0;
     let has_none = |column: &&Column| {
-        let is_in = |keys: &[crate::model::Key]| keys.iter().any(|key| key.expr.as_column() == Some(&column.name));
+        let is_in = |keys: &[Key]| keys.iter().any(|key| key.expr.as_column() == Some(&column.name));
         if is_in(&table.layout.partition) {
             return false;
         }

@@ -8,6 +8,8 @@
 mod columns;
 mod keys;
 mod table;
+#[cfg(test)]
+mod tests;
 mod tokens;
 
 use rustc_hash::FxHashMap;

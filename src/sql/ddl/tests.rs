@@ -1,0 +1,155 @@
+use itertools::Itertools;
+
+use super::*;
+use crate::engine::Spelling;
+use crate::model::Key;
+
+fn only_table(dialect: Dialect, text: &str) -> Table {
+    let mut found = read(text, dialect);
+    assert_eq!((found.tables.len(), &found.problems[..]), (1, &[][..]), "{text}");
+    found.tables.remove(0)
+}
+
+/// `name(columns) partition keys / cluster keys`, with `!` after a column that cannot be NULL.
+fn outline(table: &Table, dialect: Dialect) -> String {
+    let column =
+        |column: &Column| format!("{} {:?}{}", column.name, column.kind, if column.nullable { "" } else { "!" });
+    let keys = |keys: &[Key]| keys.iter().map(|key| Spelling(dialect).key(table, &key.expr)).join(", ");
+    let columns = table.columns.iter().map(column).join(", ");
+    format!("{}({columns}) {} / {}", table.name, keys(&table.layout.partition), keys(&table.layout.cluster))
+}
+
+#[test]
+fn each_dialect_gives_its_columns_and_keys() {
+    for (dialect, text, expected) in [
+        (
+            Dialect::BigQuery,
+            "CREATE OR REPLACE TABLE my-project-1.d.t (ts TIMESTAMP NOT NULL OPTIONS(description=\"NOT NULL, é\"),
+               a ARRAY<STRUCT<x INT64, y ARRAY<STRING>>>, n NUMERIC(10, 2), PRIMARY KEY (n) NOT ENFORCED)
+             PARTITION BY TIMESTAMP_TRUNC(ts, MONTH) CLUSTER BY n, ts OPTIONS(require_partition_filter=true)",
+            "my-project-1.d.t(ts Timestamp!, a Other, n Decimal) TIMESTAMP_TRUNC(ts, MONTH) / n, ts",
+        ),
+        (
+            Dialect::BigQuery,
+            "CREATE TABLE `p.d.t` (location STRING, comment STRING, ttl INT64) CLUSTER BY location, comment, ttl",
+            "p.d.t(location Text, comment Text, ttl Int)  / location, comment, ttl",
+        ),
+        (
+            Dialect::Snowflake,
+            "create or replace database db; create or replace schema s;
+             create or replace TRANSIENT TABLE t cluster by LINEAR(to_date(ts), \"low\")(
+               ts TIMESTAMP_NTZ(9), \"low\" NUMBER(38,0) NOT NULL, p NUMBER(9,2) COMMENT 'x') COMMENT='c'",
+            "DB.S.T(TS DateTime, low Int!, P Decimal)  / TO_DATE(TS), \"low\"",
+        ),
+        (
+            Dialect::Databricks,
+            "CREATE TABLE c.s.t (id BIGINT GENERATED ALWAYS AS IDENTITY, m MAP<STRING, ARRAY<INT>>) USING delta
+             PARTITIONED BY (day DATE) TBLPROPERTIES ('delta.minReaderVersion' = '3'); OPTIMIZE c.s.t ZORDER BY (id)",
+            "c.s.t(id Int, m Other, day Date) day / id",
+        ),
+        (
+            Dialect::Databricks,
+            "CREATE TABLE t (id bigint, ts timestamp) USING iceberg PARTITIONED BY (months(ts), bucket(16, id));
+             ALTER TABLE t WRITE ORDERED BY id DESC NULLS LAST, ts",
+            "t(id Int, ts Timestamp) DATE_TRUNC('MONTH', ts), bucket(16, id) / id, ts",
+        ),
+        (
+            Dialect::Redshift,
+            "CREATE TABLE Public.T (A double precision ENCODE zstd, b timestamp with time zone NOT NULL,
+               c character varying(9) DISTKEY) DISTSTYLE KEY COMPOUND SORTKEY (b, a)",
+            "public.t(a Float, b Timestamp!, c Text)  / b, a",
+        ),
+        (Dialect::Redshift, "create table t (a int4 sortkey, sortkey date)", "t(a Int, sortkey Date)  / a"),
+        (
+            Dialect::Trino,
+            "CREATE TABLE i.s.t (ts timestamp(6), s varchar) WITH (format = 'PARQUET',
+               partitioning = ARRAY['day(ts)', 'truncate(s, 2)'], sorted_by = ARRAY['s ASC NULLS FIRST'])",
+            "i.s.t(ts DateTime, s Text) CAST(ts AS DATE), SUBSTR(s, 1, 2) / s",
+        ),
+        (
+            Dialect::ClickHouse,
+            "CREATE TABLE d.t ON CLUSTER c (`ts` DateTime64(3, 'UTC') CODEC(Delta, ZSTD(1)), s LowCardinality(Nullable(String)),
+               e Enum8('a,b' = 1), INDEX i s TYPE minmax GRANULARITY 1, PROJECTION p (SELECT * ORDER BY s))
+             ENGINE = MergeTree() PARTITION BY toYYYYMM(ts) PRIMARY KEY e ORDER BY (e, ts DESC) TTL ts + INTERVAL 1 DAY",
+            "d.t(ts Timestamp!, s Text, e Text!) toYYYYMM(ts) / e, ts",
+        ),
+        (Dialect::ClickHouse, "CREATE TABLE t (a UInt8) ENGINE MergeTree ORDER BY tuple()", "t(a Int!)  / "),
+    ] {
+        assert_eq!(outline(&only_table(dialect, text), dialect), expected);
+    }
+}
+
+#[test]
+fn what_a_migration_restates_is_kept_as_written() {
+    let table = only_table(
+        Dialect::ClickHouse,
+        "CREATE TABLE t (a UInt8 DEFAULT 1 COMMENT 'é, b', d Date, INDEX i (a, d) TYPE minmax GRANULARITY 1,
+           INDEX j a TYPE minmax GRANULARITY 4)
+         ENGINE = ReplacingMergeTree(a) ORDER BY a TTL d + toIntervalDay(1) TO VOLUME 'x', d + toIntervalDay(9)
+         SETTINGS index_granularity = 64, storage_policy = 'hot' COMMENT 'note'",
+    );
+    assert_eq!(table.columns[0].clauses, "DEFAULT 1 COMMENT 'é, b'");
+    assert_eq!(table.layout.indexed, ["a".into(), "d".into()]);
+    assert_eq!(
+        ["engine", "ttl", "settings", "index_granularity", "comment"].map(|name| table.option(name).unwrap()),
+        [
+            "ReplacingMergeTree(a)",
+            "d + toIntervalDay(1) TO VOLUME 'x', d + toIntervalDay(9)",
+            "index_granularity = 64, storage_policy = 'hot'",
+            "64",
+            "'note'"
+        ]
+    );
+}
+
+#[test]
+fn struct_fields_are_found_by_path() {
+    for (dialect, declared) in [
+        (Dialect::BigQuery, "STRUCT<a STRUCT<b DATE OPTIONS(description='x')>, c ARRAY<INT64>>"),
+        (Dialect::Databricks, "struct<a:struct<b:date>,c:array<int>>"),
+        (Dialect::Trino, "row(a row(b date), c array(integer))"),
+        (Dialect::ClickHouse, "Tuple(a Tuple(b Date32), c Array(Int8))"),
+    ] {
+        let table = Table { columns: vec![column("s".into(), declared, dialect)], ..Table::default() };
+        assert_eq!(["s.a.b", "s.c"].map(|path| table.column(path).unwrap().kind), [Type::Date, Type::Other]);
+    }
+}
+
+#[test]
+fn views_keep_their_queries() {
+    for (dialect, head, tail) in [
+        (Dialect::BigQuery, "CREATE VIEW `p.d.v` OPTIONS(description='as') AS", ";"),
+        (Dialect::Snowflake, "create secure view v(a, b comment 'x') copy grants comment = 'c' as", ""),
+        (Dialect::Databricks, "CREATE VIEW v (a) WITH SCHEMA COMPENSATION AS", ""),
+        (Dialect::Redshift, "create view v as", " with no schema binding"),
+        (Dialect::Trino, "CREATE VIEW v SECURITY DEFINER AS", ""),
+        (Dialect::ClickHouse, "CREATE VIEW v (`a` UInt8) AS", ""),
+    ] {
+        let query = "WITH x AS (SELECT 1 AS a) SELECT a FROM x WHERE a < 2";
+        assert_eq!(only_table(dialect, &format!("{head} {query}{tail}")).kind, TableKind::View { query: query.into() });
+    }
+}
+
+#[test]
+fn a_bad_definition_is_reported_and_the_rest_are_read() {
+    let text = "GRANT x;\nCREATE TABLE a (x INT64\nCREATE TABLE b (x INT64)\nCREATE TABLE c LIKE b;\nCREATE TABLE d (1);\nSELECT 'secret";
+    let found = read(text, Dialect::BigQuery);
+    assert_eq!(
+        found.tables.iter().map(|table| outline(table, Dialect::BigQuery)).collect_vec(),
+        ["b(x Int)  / ", "c(x Int)  / "]
+    );
+    assert_eq!(found.problems.iter().map(|problem| problem.line).collect_vec(), [2, 5, 6]);
+}
+
+#[test]
+fn shuffled_tokens_never_panic_or_hang() {
+    let words = "CREATE TABLE VIEW t ( ) ( ) , , < > >> [ ] ARRAY STRUCT Nullable AS BY CLUSTER PARTITIONED ORDER WITH = 'é' `q` ; \
+                 SETTINGS INDEX TYPE minmax PRIMARY KEY sortkey ALTER ADD LIKE USE . OPTIONS copy grants";
+    let (words, mut rng) = (words.split(' ').collect_vec(), fastrand::Rng::with_seed(3));
+    let dialects = [Dialect::BigQuery, Dialect::Snowflake, Dialect::Databricks, Dialect::Redshift, Dialect::ClickHouse];
+    let tables = (0..5000).map(|round| {
+        let tail = (0..rng.usize(..25)).map(|_| words[rng.usize(..words.len())]).join(" ");
+        read(&format!("CREATE TABLE t {tail}"), dialects[round % dialects.len()]).tables.len()
+    });
+    assert!(tables.sum::<usize>() > 2500);
+}
