@@ -1,0 +1,115 @@
+"""Iceberg on Trino: migrations and rollbacks, then the whole loop from its real event log."""
+
+# requirements: trino
+# conda: trino-server=434
+
+import csv
+import json
+import random
+import time
+from pathlib import Path
+
+import local_trino
+from local_trino import Trino
+from migrations import Subject, migrates_and_rolls_back, rollback_keeps_newer_writes, stops_before_swap
+from support import expect, prunewise, report, scratch
+
+ROWS, QUERIES = 600_000, 30
+# Generated rows over 360 days. Each column takes other bits of one hash.
+EVENTS = """SELECT id, TIMESTAMP '2025-01-01 00:00:00.000000' + id * {seconds} * INTERVAL '1' SECOND AS ts, h % 12 AS tenant,
+    h / 12 % 100000 AS customer, CAST(h / 1200000 % 100000 AS DOUBLE) / 100 AS price
+FROM (SELECT id, abs(from_big_endian_64(xxhash64(to_big_endian_64(id)))) AS h
+    FROM (SELECT a * 1000 + b AS id FROM UNNEST(sequence(0, {thousands} - 1)) x (a), UNNEST(sequence(0, 999)) y (b)))"""
+
+
+def events(rows: int) -> str:
+    return EVENTS.format(thousands=rows // 1000, seconds=360 * 86_400 // rows)
+
+
+def export(trino: Trino, folder: Path, table: str, sample: str, settings: str = "") -> None:
+    (folder / "schema.sql").write_text(trino.run(f"SHOW CREATE TABLE {table}")[0][0])
+    with (folder / "sample.csv").open("w", newline="") as file:
+        header = [column[0] for column in trino.run(f"DESCRIBE {table}")]
+        csv.writer(file).writerows([header, *trino.run(f"SELECT * FROM {table} WHERE {sample}")])
+    head = 'engine = "iceberg"\nschema = ["schema.sql"]\nobjective = "bytes"\n'
+    (folder / "prunewise.toml").write_text(f'{head}[tables."{table}"]\nsample = "sample.csv"\n{settings}')
+
+
+def check_migration(trino: Trino, folder: Path) -> None:
+    trino.run("""CREATE TABLE shop.small (id bigint NOT NULL COMMENT 'the key', ts timestamp(6), tenant bigint,
+        "it's a ""name\""" bigint, price double) COMMENT 'generated'
+        WITH (format = 'ORC', partitioning = ARRAY['year(ts)'])""")
+    trino.run(f"INSERT INTO shop.small {events(2000)} UNION ALL VALUES (-1, NULL, NULL, NULL, infinity())")
+    export(trino, folder, "shop.small", "id % 2 = 0")
+    keys = ["--partition-by", "month(ts), tenant", "--cluster-by", '"it\'s a ""name"""']
+    plan = report(folder, "migrate", "--table", "small", *keys)
+    jobs = sum(statement.startswith("INSERT") for statement in plan["statements"])
+    expect(jobs > 1, f"the copy of 145 partitions is cut into {jobs} jobs")
+    subject = Subject(
+        run=trino.run,
+        table="shop.small",
+        plan=plan,
+        contents="SELECT * FROM shop.small ORDER BY id",
+        add_row="INSERT INTO {table} (id) VALUES (999999)",
+        remove_row="DELETE FROM {table} WHERE id = 1234",
+    )
+    stops_before_swap(subject)
+    carried = ["NOT NULL COMMENT 'the key'", "COMMENT 'generated'", "format = 'ORC'"]
+    migrates_and_rolls_back(subject, ["ARRAY['month(ts)','tenant']", "sorted_by", *carried])
+    rollback_keeps_newer_writes(subject)
+
+
+def logged(trino: Trino, queries: list[str]) -> list[dict]:
+    """Runs the queries, and gives their events."""
+    trino.events.clear()
+    for query in queries:
+        trino.run(query)
+    for _ in range(60):
+        found = [event for event in map(json.loads, trino.events) if event["metadata"]["query"] in queries]
+        if len(found) == len(queries):
+            return found
+        time.sleep(1)
+    raise SystemExit("FAILED: Trino did not send an event for every query")
+
+
+def rows_read(log: list[dict]) -> int:
+    return sum(event["statistics"]["physicalInputRows"] for event in log)
+
+
+def check_loop(trino: Trino, folder: Path) -> None:
+    trino.run(f"CREATE TABLE shop.events WITH (partitioning = ARRAY['month(ts)']) AS {events(ROWS)}")
+    rng, queries = random.Random(5), []
+    for i in range(QUERIES):
+        low, month = rng.randrange(95_000), rng.randint(1, 9)
+        quarter = f"ts >= TIMESTAMP '2025-{month:02}-01 00:00:00' AND ts < TIMESTAMP '2025-{month + 3:02}-01 00:00:00'"
+        tenant = f"tenant = {rng.randrange(12)}"
+        where = [tenant, f"{tenant} AND {quarter}", f"customer BETWEEN {low} AND {low + 5000}"][i % 3]
+        queries.append(f"SELECT max(price) FROM shop.events WHERE {where}")
+    before = logged(trino, queries)
+    (folder / "events.jsonl").write_text("".join(json.dumps(event) + "\n" for event in before))
+    # The table is small, so each file is one row group. Partitions are held to 5,000 rows or more.
+    export(trino, folder, "shop.events", "id % 20 = 0", f"rows = {ROWS}\nblock_rows = 5000\n")
+    prunewise(folder, "advise", "events.jsonl", "--format", "json", "--output", "advice.json")
+    [advice] = json.loads((folder / "advice.json").read_text())["tables"]
+    current, plan = advice["current"], advice["recommended"]
+    expect(advice["scans"] == QUERIES and plan, f"{advice['scans']} logged scans give the verdict {advice['verdict']}")
+    miss = current["scan_rows"] / rows_read(before) - 1
+    expect(abs(miss) < 0.02, f"today {rows_read(before):,} rows are read, and the prediction misses by {miss:+.1%}")
+
+    contents = "SELECT count(*), checksum(ROW(id, ts, tenant, customer, price)) FROM shop.events"
+    rows = trino.run(contents)
+    for statement in plan["migration"]:
+        trino.run(statement)
+    expect(trino.run(contents) == rows, f"the rows are unchanged under {plan['layout']}")
+    after, (low, high) = rows_read(logged(trino, queries)), plan["scan_rows_range"]
+    expect(
+        after < rows_read(before) / 2, f"the workload reads {after:,} rows, {1 - after / rows_read(before):.0%} fewer"
+    )
+    miss = plan["scan_rows"] / after - 1
+    expect(abs(miss) < 0.1, f"the prediction misses by {miss:+.1%}, with a range of {low:,} to {high:,}")
+
+
+with scratch() as folder, local_trino.start(folder) as trino:
+    trino.run("CREATE SCHEMA shop")
+    check_migration(trino, folder)
+    check_loop(trino, folder)
