@@ -33,6 +33,13 @@ LAYOUTS = [
 ]
 
 
+class WithFunctions(Filters):
+    def ts(self) -> str:
+        day = self.day()
+        wrapped = [f"toDate(ts) = '{day}'", f"toYYYYMM(ts) = {day:%Y%m}", f"toStartOfMonth(ts) = '{day:%Y-%m-01}'"]
+        return self.rng.choice([super().ts()] * 3 + wrapped)
+
+
 def definition(keys: str, indexed: list[str]) -> str:
     indexes = "".join(f", INDEX by_{column} {column} TYPE minmax GRANULARITY 1" for column in indexed)
     settings = f"index_granularity = {GRANULE}, allow_nullable_key = 1"
@@ -41,17 +48,12 @@ def definition(keys: str, indexed: list[str]) -> str:
 
 with scratch() as folder, ClickHouse(folder) as server:
     pq.write_table(events(ROWS), folder / "events.parquet")
-    filters, near, pruned = Filters(ROWS, seed=2), 0, 0
-    wrapped = (
-        lambda: f"toDate(ts) = '{filters.day()}'",
-        lambda: f"toYYYYMM(ts) = {filters.day():%Y%m}",
-        lambda: f"toStartOfMonth(ts) = '{filters.day():%Y-%m-01}'",
-    )
+    filters, near, pruned = WithFunctions(ROWS, seed=2), 0, 0
     for keys, indexed, likely in LAYOUTS:
         server.run(definition(keys, indexed))
         server.run(f"INSERT INTO events SELECT * FROM file('{folder}/events.parquet')")
         server.run("OPTIMIZE TABLE events FINAL")
-        queries = [f"SELECT sum(price) FROM events WHERE {filters.mixed(likely, wrapped)}" for _ in range(QUERIES_EACH)]
+        queries = [f"SELECT sum(price) FROM events WHERE {filters.mixed(likely)}" for _ in range(QUERIES_EACH)]
         runs = predict(folder, "clickhouse", definition(keys, indexed), queries, sample="events.parquet", rows=ROWS)
         for query, run in zip(queries, runs, strict=True):
             read = server.rows_read(query)

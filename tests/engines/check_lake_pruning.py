@@ -52,6 +52,13 @@ class Layout:
         return f"CREATE TABLE events ({COLUMNS}) USING {using} {partitioned};"
 
 
+class WithoutLike(Filters):
+    """delta-rs refuses LIKE in a pruning predicate."""
+
+    def sku(self) -> str:
+        return f"sku >= 'k{self.rng.randrange(100):02}'"
+
+
 def iceberg(folder: Path, layout: Layout) -> tuple[str, Planner]:
     catalog = SqlCatalog("local", uri=f"sqlite:///{folder}/catalog.db", warehouse=folder.as_uri())
     catalog.create_namespace("shop")
@@ -74,8 +81,10 @@ def delta(folder: Path, layout: Layout) -> tuple[str, Planner]:
     return ddl, lambda condition: len(table.file_uris(file_pruning_predicate=condition))
 
 
-def compare(engine: str, build: Callable[[Path, Layout], tuple[str, Planner]], layouts: list[Layout]) -> None:
-    filters, same, pruned = Filters(ROWS, seed=3), 0, 0
+def compare(
+    engine: str, build: Callable[[Path, Layout], tuple[str, Planner]], filters: Filters, layouts: list[Layout]
+) -> None:
+    same, pruned = 0, 0
     for layout in layouts:
         with scratch() as folder:
             pq.write_table(DATA, folder / "events.parquet")
@@ -98,6 +107,7 @@ def compare(engine: str, build: Callable[[Path, Layout], tuple[str, Planner]], l
 compare(
     "iceberg",
     iceberg,
+    Filters(ROWS, seed=3),
     [
         Layout(None, ["ts"]),
         Layout(None, ["country", "score", "customer"]),
@@ -106,4 +116,9 @@ compare(
         Layout("truncate(20000, customer)", ["sku", "ts"]),
     ],
 )
-compare("databricks", delta, [Layout(None, ["ts"]), Layout(None, ["customer"]), Layout("tenant", ["price"])])
+compare(
+    "databricks",
+    delta,
+    WithoutLike(ROWS, seed=3),
+    [Layout(None, ["ts"]), Layout(None, ["customer"]), Layout("tenant", ["price"])],
+)

@@ -2,7 +2,6 @@
 
 import datetime as dt
 import random
-from collections.abc import Callable
 
 import pyarrow as pa
 
@@ -70,11 +69,8 @@ class Filters:
     def sku(self) -> str:
         return f"sku LIKE 'k{self.rng.randrange(100):02}%'"
 
-    def mixed(self, likely: list[str], more: tuple[Callable[[], str], ...] = ()) -> str:
-        """One to three conditions, mostly on the `likely` columns, and now and then an OR across columns."""
+    def mixed(self, likely: list[str]) -> str:
+        """Conditions on one to three columns, mostly the `likely` ones, and now and then an OR across them."""
         columns = ["ts", "shipped", "tenant", "customer", "price", "score", "country", "sku", *likely * 6]
-        makers = dict.fromkeys(
-            self.rng.sample([*(getattr(self, name) for name in columns), *more], self.rng.randint(1, 3))
-        )
-        parts = [make() for make in makers]
+        parts = [getattr(self, column)() for column in dict.fromkeys(self.rng.sample(columns, self.rng.randint(1, 3)))]
         return " OR ".join(f"({part})" for part in parts) if self.rng.random() < 0.12 else " AND ".join(parts)
