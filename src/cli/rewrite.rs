@@ -1,11 +1,133 @@
 //! `prunewise rewrite`.
 
-use super::common::{Common, Outcome};
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use super::common::{Common, Outcome, warn};
+use crate::config::Config;
 use crate::error::{Error, Result};
+use crate::evidence::Evidence;
+use crate::input;
+use crate::model::{Column, EngineName, Name, Table, TableName, Type};
+use crate::sql::{self, Context, NewColumns};
 
+/// Add to SQL the filters that a plan's new columns need; its results stay the same
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Example:
+  prunewise advise --format json --output advice.json
+  prunewise rewrite --plan advice.json < query.sql > rewritten.sql")]
+pub struct Args {
+    /// The JSON report of `advise` or `simulate`
+    #[arg(long, value_name = "FILE")]
+    plan: PathBuf,
+    /// A statement or a script [default: stdin]
+    #[arg(value_name = "SQL_FILE", default_value = "-", hide_default_value = true)]
+    sql: PathBuf,
+}
 
-pub fn run(_: Args, _: &Common) -> Result<Outcome> {
-    Err(Error::usage("this command is not built yet"))
+/// The parts of either report that a rewrite needs.
+#[derive(Deserialize)]
+struct PlanFile {
+    engine: Option<EngineName>,
+    tables: Option<Vec<Advised>>,
+    table: Option<String>,
+    layout: Option<Layout>,
+}
+
+#[derive(Deserialize)]
+struct Advised {
+    name: String,
+    recommended: Option<Plan>,
+}
+
+#[derive(Deserialize)]
+struct Plan {
+    layout: Layout,
+}
+
+#[derive(Deserialize)]
+struct Layout {
+    #[serde(default)]
+    derived: Vec<Derived>,
+}
+
+#[derive(Deserialize)]
+struct Derived {
+    name: Name,
+    sql: String,
+    #[serde(default)]
+    sources: Vec<Source>,
+}
+
+#[derive(Deserialize)]
+struct Source {
+    name: Name,
+    #[serde(rename = "type")]
+    kind: Type,
+}
+
+pub fn run(args: Args, common: &Common) -> Result<Outcome> {
+    let unreadable =
+        |why: String| Error::file(&args.plan, format!("{why}; give the output of `prunewise advise --format json`"));
+    let file: PlanFile =
+        serde_json::from_str(&input::read_text(&args.plan)?).map_err(|why| unreadable(why.to_string()))?;
+    let layouts: Vec<_> = match (file.tables, file.table.zip(file.layout)) {
+        (Some(tables), _) => {
+            tables.into_iter().filter_map(|table| Some((table.name, table.recommended?.layout))).collect()
+        }
+        (None, Some(simulated)) => vec![simulated],
+        (None, None) => return Err(unreadable("there is no `tables`, and no `table` with a `layout`".into())),
+    };
+    let config = common.config(&[])?;
+    if let Some((asked, planned)) = config.engine.zip(file.engine).filter(|(asked, planned)| asked != planned) {
+        return Err(Error::file(
+            &args.plan,
+            format!("the plan is for {planned:?}, and the settings for {asked:?}; leave out the engine"),
+        ));
+    }
+    let evidence = Evidence::without_log(Config { engine: config.engine.or(file.engine), ..config })?;
+    evidence.warnings.iter().for_each(|warning| warn(warning));
+    let layouts = layouts.into_iter().filter(|(_, layout)| !layout.derived.is_empty());
+    let plans =
+        layouts.map(|(name, layout)| new_columns(&name, layout, &evidence, &args.plan)).collect::<Result<Vec<_>>>()?;
+
+    let text = input::read_text(&args.sql)?;
+    let context = Context::new(evidence.engine.dialect(), &evidence.catalog);
+    let rewritten = sql::rewrite(&text, &context, &plans)
+        .map_err(|why| super::explain::not_analyzed(&args.sql, &why, &evidence))?;
+    rewritten.notes.iter().for_each(|note| warn(note));
+    if rewritten.added == 0 {
+        warn(if plans.is_empty() {
+            "the plan adds no column, so the SQL is unchanged"
+        } else {
+            "no filter was added, so the SQL is unchanged"
+        });
+    }
+    common.write(&rewritten.text).map(|()| Outcome::Done)
+}
+
+fn new_columns(name: &str, layout: Layout, evidence: &Evidence, path: &Path) -> Result<NewColumns> {
+    let name = TableName::from_dotted(name);
+    let sources = layout.derived.iter().flat_map(|derived| &derived.sources);
+    let mut columns = evidence.catalog.get(&name).map(|table| table.columns.clone()).unwrap_or_default();
+    if columns.is_empty() {
+        columns.extend(sources.map(|source| Column::new(source.name.clone(), source.kind, String::new())));
+    }
+    if columns.is_empty() {
+        return Err(Error::file(
+            path,
+            format!("the types of the columns of {name} are not known; give its definition with --schema"),
+        ));
+    }
+    let table = Table { columns, ..Table::named(name) };
+    let read = |derived: Derived| match sql::parse_key(&derived.sql, evidence.engine.dialect(), &table) {
+        Ok(expr) => Ok((derived.name, expr)),
+        Err(why) => Err(Error::file(
+            path,
+            format!("{}: {why}; check that the plan and the schema belong together", derived.name),
+        )),
+    };
+    let derived = layout.derived.into_iter().map(read).collect::<Result<_>>()?;
+    Ok(NewColumns { table, derived })
 }

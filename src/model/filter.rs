@@ -1,6 +1,11 @@
 //! What a statement requires of one table's rows. There is no NOT: it is pushed to the leaves first.
 
-use super::{Name, Type, Unit, Value, ValueSet};
+use std::fmt;
+use std::ops::Bound::{self, Excluded, Included, Unbounded};
+
+use itertools::Itertools;
+
+use super::{Name, Span, Type, Unit, Value, ValueSet};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Filter {
@@ -117,6 +122,16 @@ impl Filter {
         tests
     }
 
+    /// This filter with every test of these columns taken as true.
+    pub fn without(&self, columns: &[Name]) -> Filter {
+        match self {
+            Filter::And(parts) => Filter::And(parts.iter().map(|part| part.without(columns)).collect()),
+            Filter::Or(parts) => Filter::Or(parts.iter().map(|part| part.without(columns)).collect()),
+            Filter::Test(test) if columns.contains(&test.column) => Filter::ALWAYS,
+            leaf => leaf.clone(),
+        }
+    }
+
     /// Whether a row can pass. What is not known counts as passing.
     pub fn admits(&self, row: &impl Fn(&str) -> Option<Value>) -> bool {
         match self {
@@ -124,6 +139,85 @@ impl Filter {
             Filter::Or(parts) => parts.iter().any(|part| part.admits(row)),
             Filter::Test(test) => test.values.as_ref().is_none_or(|set| set.contains(row(&test.column).as_ref())),
             Filter::Opaque(_) => true,
+        }
+    }
+}
+
+/// For reports, and not for an engine: what is not understood shows as `?`.
+impl fmt::Display for Filter {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Filter::And(parts) if parts.is_empty() => f.write_str("TRUE"),
+            Filter::Or(parts) if parts.is_empty() => f.write_str("FALSE"),
+            Filter::And(parts) => parts.iter().format(" AND ").fmt(f),
+            Filter::Or(parts) => write!(f, "({})", parts.iter().format(" OR ")),
+            Filter::Test(test) => test.fmt(f),
+            Filter::Opaque(opaque) => write!(f, "?({})", opaque.columns.join(", ")),
+        }
+    }
+}
+
+impl fmt::Display for Test {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        const SHOWN: usize = 8;
+        let column = &self.column;
+        let Some(set) = &self.values else { return write!(f, "{column} {}", self.comparison.masked()) };
+        let shown = |value: &Value| match value {
+            Value::Text(text) => format!("'{text}'"),
+            _ => value.to_string().trim_end_matches(" 00:00:00").into(),
+        };
+        let listed = |points: &[&Value], one: &str, many: &str| match points {
+            [point] => format!("{column} {one} {}", shown(point)),
+            _ => {
+                let more =
+                    if points.len() > SHOWN { format!(", and {} more", points.len() - SHOWN) } else { String::new() };
+                format!("{column} {many} ({}{more})", points.iter().take(SHOWN).map(|point| shown(point)).join(", "))
+            }
+        };
+        let sign = |end: &Bound<Value>, strict: &str| {
+            if matches!(end, Excluded(_)) { strict.into() } else { format!("{strict}=") }
+        };
+        let range = |(low, high): &Span| match (low, high) {
+            (Included(a) | Excluded(a), Included(b) | Excluded(b)) => {
+                format!("{} {} {column} {} {}", shown(a), sign(low, "<"), sign(high, "<"), shown(b))
+            }
+            (Included(a) | Excluded(a), Unbounded) => format!("{column} {} {}", sign(low, ">"), shown(a)),
+            (Unbounded, Included(b) | Excluded(b)) => format!("{column} {} {}", sign(high, "<"), shown(b)),
+            (Unbounded, Unbounded) => format!("{column} IS NOT NULL"),
+        };
+        let mut choices: Vec<String> = match (set.points(), set.complement().points()) {
+            (Some(points), _) => (!points.is_empty()).then(|| listed(&points, "=", "IN")).into_iter().collect(),
+            (_, Some(points)) if !points.is_empty() => vec![listed(&points, "<>", "NOT IN")],
+            _ => set
+                .spans()
+                .iter()
+                .take(SHOWN)
+                .map(range)
+                .chain((set.spans().len() > SHOWN).then(|| "...".into()))
+                .collect(),
+        };
+        choices.extend((set.nan && set.spans().is_empty()).then(|| format!("{column} IS NaN")));
+        choices.extend(set.null.then(|| format!("{column} IS NULL")));
+        match &choices[..] {
+            [] => f.write_str("FALSE"),
+            [only] => f.write_str(only),
+            _ => write!(f, "({})", choices.join(" OR ")),
+        }
+    }
+}
+
+impl Comparison {
+    /// The comparison with `?` for its constants.
+    pub fn masked(self) -> &'static str {
+        match self {
+            Comparison::Equal => "= ?",
+            Comparison::NotEqual => "<> ?",
+            Comparison::Below => "< ?",
+            Comparison::Above => "> ?",
+            Comparison::Between => "BETWEEN ? AND ?",
+            Comparison::In(_) => "IN (?)",
+            Comparison::Prefix => "LIKE '?%'",
+            Comparison::Null => "IS [NOT] NULL",
         }
     }
 }

@@ -32,6 +32,8 @@ pub struct Scan {
     pub shared: Option<usize>,
     /// Columns that the statement filters at a point from which the filter cannot reach this scan.
     pub stopped: Vec<(Name, Barrier)>,
+    /// Columns that are compared with the clock or a variable, so that another run of the same text filters differently.
+    pub moving: Vec<Name>,
 }
 
 /// What a filter cannot be moved across without changing the result.
@@ -46,12 +48,13 @@ pub enum Barrier {
 }
 
 impl Statement {
-    /// What a rewrite can assume of a scan's rows: one edit has to suit every scan of a shared mention.
+    /// What a rewrite can assume of a scan's rows: one edit has to suit every run, and every scan of a shared mention.
     pub fn filter_for_rewrite(&self, scan: &Scan) -> Filter {
+        let steady = |scan: &Scan| scan.filter.without(&scan.moving);
         match scan.shared {
             _ if scan.through_view => Filter::ALWAYS,
-            None => scan.filter.clone(),
-            shared => Filter::Or(self.scans.iter().filter(|s| s.shared == shared).map(|s| s.filter.clone()).collect()),
+            None => steady(scan),
+            shared => Filter::Or(self.scans.iter().filter(|other| other.shared == shared).map(steady).collect()),
         }
     }
 }

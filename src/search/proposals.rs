@@ -56,7 +56,12 @@ mod tests {
         let table = Table { columns: vec![Column::new("x".into(), Type::Float, "FLOAT64".into())], ..Table::default() };
         let ranked = Ranked::from_rows(&Vec::from_iter((0..5000).map(|n| Some(Value::Float(f64::from(n) / 1000.0)))));
         let engine = crate::engine::for_name(EngineName::BigQuery, &Default::default());
-        let proposals = bucket_proposals(&*engine, &table, (&"x".into(), Type::Float, &ranked), &[(ValueSet::of([Value::Int(4)]), 9.0)]);
+        let proposals = bucket_proposals(
+            &*engine,
+            &table,
+            (&"x".into(), Type::Float, &ranked),
+            &[(ValueSet::of([Value::Int(4)]), 9.0)],
+        );
         assert_eq!(proposals.len(), 3);
         let awkward = [f64::NAN, f64::INFINITY, f64::NEG_INFINITY, -3.5, 1e300, -1e300].map(|x| Some(Value::Float(x)));
         for (proposal, value) in itertools::iproduct!(&proposals, awkward.into_iter().chain([None])) {

@@ -15,18 +15,42 @@ use crate::profile::Profile;
 const COLUMNS: [(&str, Type); 4] = [("n", Type::Int), ("x", Type::Float), ("s", Type::Text), ("d", Type::Date)];
 
 fn table() -> Table {
-    Table { columns: COLUMNS.map(|(name, kind)| Column::new(name.into(), kind, String::new())).into(), ..Table::default() }
+    Table {
+        columns: COLUMNS.map(|(name, kind)| Column::new(name.into(), kind, String::new())).into(),
+        ..Table::default()
+    }
 }
 
 fn profile(rows: usize, mut value: impl FnMut(usize, usize) -> Option<Value>) -> Profile {
-    let column = |(index, (name, kind)): (usize, (&str, Type))| ColumnData { name: name.into(), kind, width: 8.0, values: (0..rows).map(|row| value(index, row)).collect() };
-    let columns = Columns { columns: COLUMNS.into_iter().enumerate().map(column).collect(), rows: rows as u64, kept: rows, warnings: Vec::new() };
+    let column = |(index, (name, kind)): (usize, (&str, Type))| ColumnData {
+        name: name.into(),
+        kind,
+        width: 8.0,
+        values: (0..rows).map(|row| value(index, row)).collect(),
+    };
+    let columns = Columns {
+        columns: COLUMNS.into_iter().enumerate().map(column).collect(),
+        rows: rows as u64,
+        kept: rows,
+        warnings: Vec::new(),
+    };
     Profile::of(columns, &table(), &|_| true)
 }
 
 fn read(filter: Filter) -> Read {
     let rewritable = Some(filter.clone());
-    Read { shape: 0, run: 0, weight: 1.0, filter, rewritable, width: 8.0, reads_every_column: false, limit: None, usage: Usage::default(), scans_in_statement: 1 }
+    Read {
+        shape: 0,
+        run: 0,
+        weight: 1.0,
+        filter,
+        rewritable,
+        width: 8.0,
+        reads_every_column: false,
+        limit: None,
+        usage: Usage::default(),
+        scans_in_statement: 1,
+    }
 }
 
 fn column(name: &str) -> KeyExpr {
@@ -40,8 +64,16 @@ fn engine(name: crate::model::EngineName) -> Box<dyn Engine> {
 fn awkward_value(rng: &mut Rng, column: usize) -> Value {
     match column {
         0 => Value::Int(if rng.u8(..20) == 0 { [i64::MIN, i64::MAX][rng.usize(..2)] } else { rng.i64(-10..10) }),
-        1 => Value::Float(if rng.u8(..10) == 0 { [f64::NAN, f64::INFINITY, f64::NEG_INFINITY, -0.0][rng.usize(..4)] } else { f64::from(rng.i32(-12..12)) / 4.0 }),
-        2 => Value::text(&format!("{}{}", ["", "é", "a shared prefix of well over thirty-two bytes "][rng.usize(..3)], rng.u8(..12))),
+        1 => Value::Float(if rng.u8(..10) == 0 {
+            [f64::NAN, f64::INFINITY, f64::NEG_INFINITY, -0.0][rng.usize(..4)]
+        } else {
+            f64::from(rng.i32(-12..12)) / 4.0
+        }),
+        2 => Value::text(&format!(
+            "{}{}",
+            ["", "é", "a shared prefix of well over thirty-two bytes "][rng.usize(..3)],
+            rng.u8(..12)
+        )),
         _ => Value::Date(rng.i32(-70..70)),
     }
 }
@@ -72,7 +104,10 @@ fn random_key(rng: &mut Rng) -> Key {
         2 => column("n").then(Step::Hash(4)),
         3 => column("n").then(Step::Ranges { start: -4, end: 6, step: 3 }),
         4 => column("s").then(Step::Prefix(1)),
-        5 => KeyExpr::Case { arms: (0..3).map(|n| (random_filter(rng, 1), label(n))).collect(), otherwise: Box::new(label(3)) },
+        5 => KeyExpr::Case {
+            arms: (0..3).map(|n| (random_filter(rng, 1), label(n))).collect(),
+            otherwise: Box::new(label(3)),
+        },
         _ => return column(COLUMNS[rng.usize(..4)].0).into(),
     };
     Key { expr, stored_as: rng.bool().then(|| format!("k{}", rng.u32(..)).into()) }
@@ -87,7 +122,8 @@ fn no_block_that_holds_a_matching_row_is_skipped() {
         let reads = (0..20).map(|_| read(random_filter(&mut rng, 2))).collect();
         let scale = [1.0, 40.0][rng.usize(..2)];
         let storage = Storage { sorted_run_blocks: None, ..engine.storage(&table) };
-        let simulator = Simulator::new(&*engine, storage, Rows::new(&table, &profile, 200.0 * scale, 0..200), reads, None);
+        let simulator =
+            Simulator::new(&*engine, storage, Rows::new(&table, &profile, 200.0 * scale, 0..200), reads, None);
         let layout = Layout {
             partition: (0..rng.usize(0..2)).map(|_| random_key(&mut rng)).collect(),
             cluster: (0..rng.usize(0..4)).map(|_| random_key(&mut rng)).collect(),
@@ -97,13 +133,19 @@ fn no_block_that_holds_a_matching_row_is_skipped() {
         let arrangement = simulator.arrange(&layout).unwrap();
         let mut is_read = vec![[false; 200]; 20];
         let options = Options { block_rows: f64::from(rng.u32(1..12)) * scale, rewritten: true, hurried: false };
-        simulator.for_each_stretch_read(&arrangement, options, |read, positions, _| is_read[read][positions.start as usize..positions.end as usize].fill(true));
+        simulator.for_each_stretch_read(&arrangement, options, |read, positions, _| {
+            is_read[read][positions.start as usize..positions.end as usize].fill(true)
+        });
         let keys: Vec<_> = arrangement.keys().collect();
         let (partition, cluster) = keys.split_at(layout.partition.len());
         for (position, row) in blocks::sort(partition, cluster, layout.order, 200).into_iter().enumerate() {
             let value = |name: &str| profile.ranked(name).unwrap().value(row as usize).cloned();
             for (read, is_read) in simulator.reads.iter().zip(&is_read) {
-                assert!(is_read[position] || !read.filter.admits(&value), "round {round}: {:?} under {layout:?}", read.filter);
+                assert!(
+                    is_read[position] || !read.filter.admits(&value),
+                    "round {round}: {:?} under {layout:?}",
+                    read.filter
+                );
                 skipped += usize::from(!is_read[position]);
             }
         }
@@ -117,7 +159,15 @@ fn no_block_that_holds_a_matching_row_is_skipped() {
 fn blocks_that_cannot_match_are_skipped() {
     let table = table();
     let profile = profile(1000, |index, row| {
-        Some([Value::Int(row as i64), Value::Float((row % 10) as f64 / 2.0), Value::text(&format!("v{}", row / 100)), Value::Date(row as i32 / 10)][index].clone())
+        Some(
+            [
+                Value::Int(row as i64),
+                Value::Float((row % 10) as f64 / 2.0),
+                Value::text(&format!("v{}", row / 100)),
+                Value::Date(row as i32 / 10),
+            ][index]
+                .clone(),
+        )
     });
     let between = |name: &str, low, high| Filter::within(name.into(), ValueSet::span(Included(low), Excluded(high)));
     let n = |low, high| between("n", Value::Int(low), Value::Int(high));
@@ -128,7 +178,8 @@ fn blocks_that_cannot_match_are_skipped() {
     let by_n = || clustered(&[column("n").into()]);
     let floor = column("x").then(Step::Floor).then(Step::ToInt);
     let by_stored = clustered(&[Key { expr: floor.clone(), stored_as: Some("stars".into()) }, column("n").into()]);
-    let by_month = Layout { partition: vec![column("d").then(Step::Truncate(Unit::Month)).into()], ..Layout::default() };
+    let by_month =
+        Layout { partition: vec![column("d").then(Step::Truncate(Unit::Month)).into()], ..Layout::default() };
     let cases = [
         (BigQuery, by_n(), n(200, 300), 100),
         (BigQuery, by_n(), listed(), 20),
@@ -149,8 +200,17 @@ fn blocks_that_cannot_match_are_skipped() {
     ];
     for (name, layout, filter, rows) in cases {
         let engine = engine(name);
-        let simulator = Simulator::new(&*engine, engine.storage(&table), Rows::new(&table, &profile, 1000.0, 0..1000), vec![read(filter.clone())], None);
-        let read = simulator.rows_read(&simulator.arrange(&layout).unwrap(), Options { block_rows: 10.0, rewritten: true, hurried: false });
+        let simulator = Simulator::new(
+            &*engine,
+            engine.storage(&table),
+            Rows::new(&table, &profile, 1000.0, 0..1000),
+            vec![read(filter.clone())],
+            None,
+        );
+        let read = simulator.rows_read(
+            &simulator.arrange(&layout).unwrap(),
+            Options { block_rows: 10.0, rewritten: true, hurried: false },
+        );
         assert_eq!(read, [f64::from(rows)], "{name:?} {layout:?} {filter:?}");
     }
 }
@@ -170,15 +230,34 @@ fn five_sampled_rows_a_block_do_not_flatter_a_layout() {
         })
     });
     let from = |name: &str, low| Filter::within(name.into(), ValueSet::span(Included(low), Unbounded));
-    let weeks = (0..50).map(|week| Filter::within("d".into(), ValueSet::span(Included(Value::Date(week * 7)), Excluded(Value::Date(week * 7 + 7)))));
-    let workloads: [Vec<Filter>; 3] = [weeks.collect(), vec![from("x", Value::Int(4))], vec![from("s", Value::text("rare"))]];
-    let layouts = [vec![column("n")], vec![column("d").then(Step::Truncate(Unit::Month)), column("x")], vec![column("s"), column("x").then(Step::Floor), column("d")]];
+    let weeks = (0..50).map(|week| {
+        Filter::within("d".into(), ValueSet::span(Included(Value::Date(week * 7)), Excluded(Value::Date(week * 7 + 7))))
+    });
+    let workloads: [Vec<Filter>; 3] =
+        [weeks.collect(), vec![from("x", Value::Int(4))], vec![from("s", Value::text("rare"))]];
+    let layouts = [
+        vec![column("n")],
+        vec![column("d").then(Step::Truncate(Unit::Month)), column("x")],
+        vec![column("s"), column("x").then(Step::Floor), column("d")],
+    ];
     for (keys, filters) in itertools::iproduct!(layouts, workloads) {
         let layout = Layout { cluster: keys.into_iter().map(Key::from).collect(), ..Layout::default() };
         let rows_read = |sampled: usize| {
             let reads = filters.iter().cloned().map(read).collect();
-            let simulator = Simulator::new(&*engine, engine.storage(&table), Rows::new(&table, &profile, ROWS as f64, 0..sampled), reads, None);
-            simulator.rows_read(&simulator.arrange(&layout).unwrap(), Options { block_rows: 100.0, rewritten: true, hurried: false }).iter().sum::<f64>()
+            let simulator = Simulator::new(
+                &*engine,
+                engine.storage(&table),
+                Rows::new(&table, &profile, ROWS as f64, 0..sampled),
+                reads,
+                None,
+            );
+            simulator
+                .rows_read(
+                    &simulator.arrange(&layout).unwrap(),
+                    Options { block_rows: 100.0, rewritten: true, hurried: false },
+                )
+                .iter()
+                .sum::<f64>()
         };
         let (predicted, truth) = (rows_read(ROWS / 20), rows_read(ROWS));
         assert!((0.8..1.25).contains(&(predicted / truth)), "{predicted} for {truth}: {layout:?} {:?}", filters[0]);

@@ -82,6 +82,12 @@ pub fn is_volatile(name: &str) -> bool {
     .any(|start| name.starts_with(start))
 }
 
+pub fn reads_clock(name: &str) -> bool {
+    name.starts_with("CURRENT_")
+        || ["CURDATE", "TODAY", "YESTERDAY", "NOW", "NOW64", "GETDATE", "SYSDATE", "LOCALTIMESTAMP", "SYSTIMESTAMP"]
+            .contains(&name)
+}
+
 /// Whether the function turns one row into any number of them.
 pub fn multiplies_rows(name: &str) -> bool {
     ["EXPLODE", "POSEXPLODE", "INLINE", "STACK", "ARRAYJOIN"].iter().any(|start| name.starts_with(start))
@@ -180,7 +186,9 @@ pub fn cast(kind: Type, dialect: Dialect) -> Option<Vec<Op>> {
 
 /// The result of calling `name`, which is in upper case.
 pub fn call(name: &str, mut arguments: Vec<Term>, dialect: Dialect, now: Option<Timestamp>) -> Term {
-    if let Some((subject, ops)) = on_one_value(name, &arguments, dialect) {
+    if let Some((subject, ops)) =
+        on_one_value(name, &arguments, dialect).or_else(|| bucketing(name, &arguments, dialect))
+    {
         return arguments.swap_remove(subject).through(name, ops);
     }
     let are_constants = arguments.iter().all(|argument| matches!(argument, Term::Constant(_)));
@@ -189,7 +197,7 @@ pub fn call(name: &str, mut arguments: Vec<Term>, dialect: Dialect, now: Option<
 }
 
 /// A function of one argument, the others being constants: which argument, and what is done to it.
-pub fn on_one_value(name: &str, arguments: &[Term], dialect: Dialect) -> Option<(usize, Vec<Op>)> {
+fn on_one_value(name: &str, arguments: &[Term], dialect: Dialect) -> Option<(usize, Vec<Op>)> {
     let part = |term: &Term| date_part(term.text()?, dialect);
     let truncate = |term: &Term| Some(Op::Step(Step::Truncate(part(term)?.0?)));
     let shift = |by: Interval, count: i64| Some(vec![Op::Shift(by.times(count)?)]);
@@ -328,6 +336,40 @@ pub fn on_one_value(name: &str, arguments: &[Term], dialect: Dialect) -> Option<
     }
 }
 
+/// The functions of a column that keys are made of, though no filter is read through them.
+fn bucketing(name: &str, arguments: &[Term], dialect: Dialect) -> Option<(usize, Vec<Op>)> {
+    let subject = arguments.iter().position(|argument| matches!(argument, Term::Column(..)))?;
+    let count = |term: &Term| u32::try_from(term.int()?).ok().filter(|&count| count > 0);
+    let steps = match (name, arguments, subject) {
+        ("COALESCE" | "IFNULL" | "NVL", [_, fallback], 0) => vec![Step::Coalesce(fallback.value()?.clone())],
+        ("GREATEST" | "LEAST", [_, _], _) => {
+            let limit = arguments[1 - subject].value()?;
+            let skips_null =
+                matches!(dialect, Databricks | Redshift | ClickHouse).then(|| Step::Coalesce(limit.clone()));
+            let step = if name == "LEAST" { Step::AtMost } else { Step::AtLeast };
+            [step(limit.clone())].into_iter().chain(skips_null).collect()
+        }
+        ("RANGE_BUCKET", [_, Term::Constant(Constant::Series { start, end, step })], 0) => {
+            vec![Step::Ranges { start: *start, end: *end, step: *step }]
+        }
+        ("RANGE_BUCKET", [_, Term::Constant(Constant::List(edges))], 0) => {
+            vec![Step::Bands(
+                edges.iter().map(|edge| Term::Constant(edge.clone()).value().cloned()).collect::<Option<_>>()?,
+            )]
+        }
+        ("SUBSTR" | "SUBSTRING" | "SUBSTRINGUTF8", [_, from, length], 0) if from.int()? == 1 => {
+            vec![Step::Prefix(count(length)? as usize)]
+        }
+        ("LEFT", [_, length], 0) => vec![Step::Prefix(count(length)? as usize)],
+        ("BUCKET", [_, _], _) => vec![Step::Hash(count(&arguments[1 - subject])?)],
+        ("SUBSTR" | "SUBSTRING", [letters, _, length], 1) if length.int()? == 1 => {
+            vec![Step::Add(Value::Int(-1)), Step::Letter(letters.text()?.into())]
+        }
+        _ => return None,
+    };
+    Some((subject, steps.into_iter().map(Op::Step).collect()))
+}
+
 /// The units from one argument to another, one of them a constant: either the boundaries crossed, or the whole units.
 fn difference(
     arguments: &[Term],
@@ -361,9 +403,7 @@ fn on_constants(name: &str, arguments: &[Term], dialect: Dialect, now: Option<Ti
         ("CURRENT_DATE" | "CURDATE" | "TODAY", _) => TO_DATE.apply(&local(arguments)?)?,
         ("YESTERDAY", []) => Op::Shift(DAY.times(-1)?).apply(&TO_DATE.apply(&local(&[])?)?)?,
         ("CURRENT_DATETIME", _) => local(arguments)?,
-        ("CURRENT_TIMESTAMP" | "NOW" | "NOW64" | "GETDATE" | "SYSDATE" | "LOCALTIMESTAMP" | "SYSTIMESTAMP", _) => {
-            now?.into()
-        }
+        _ if name == "CURRENT_TIMESTAMP" || reads_clock(name) && !name.starts_with("CURRENT_") => now?.into(),
         ("DATE" | "DATE_FROM_PARTS" | "MAKE_DATE" | "MAKEDATE", [year, month, day]) => {
             Value::parse_temporal(&format!("{:04}-{}-{}", year.int()?, month.int()?, day.int()?))?
         }
@@ -389,6 +429,13 @@ fn on_constants(name: &str, arguments: &[Term], dialect: Dialect, now: Option<Ti
                     .iter()
                     .map(|term| if let Term::Constant(item) = term { item.clone() } else { Constant::Unknown }),
             );
+        }
+        ("GENERATE_ARRAY", [start, end, step]) => {
+            return Some(Constant::Series {
+                start: start.int()?,
+                end: end.int()?,
+                step: step.int().filter(|&step| step > 0)?,
+            });
         }
         ("GENERATE_DATE_ARRAY", [first, last, rest @ ..]) => {
             let (first, last) = (temporal(first.value()?)?, temporal(last.value()?)?);

@@ -16,12 +16,16 @@ mod names;
 mod plan;
 mod push;
 mod repair;
+mod rewrite;
 mod script;
 mod term;
+#[cfg(test)]
+mod tests;
 mod tokens;
 mod transform;
 
 pub use key::parse_key;
+pub use rewrite::{NewColumns, Rewritten, rewrite};
 
 use crate::model::{Catalog, Dialect, Name, Statement};
 
@@ -58,6 +62,6 @@ type Result<T> = std::result::Result<T, NotAnalyzed>;
 
 /// The scans and writes of a statement, or of all the statements of a script.
 pub fn analyze(text: &str, context: &Context) -> Result<Statement> {
-    let statement = script::run(text, context, bind::Purpose::Estimate)?.statement;
+    let statement = script::run(text, context, bind::Purpose::Estimate, &[])?.statement;
     if statement.scans.is_empty() && statement.writes.is_empty() { Err(NotAnalyzed::NoTables) } else { Ok(statement) }
 }

@@ -125,9 +125,9 @@ pub fn resolve<'a>(
 fn completed(name: &TableName, dialect: Dialect, default_schema: &[Name]) -> TableName {
     let missing = match (dialect, name.0.len(), default_schema.len()) {
         (Dialect::ClickHouse, 1, known) => &default_schema[known.saturating_sub(1)..],
-        (Dialect::ClickHouse, ..) | (Dialect::BigQuery, 1, 1) => &[],
+        (Dialect::ClickHouse, ..) | (Dialect::BigQuery | Dialect::Snowflake, 1, 1) => &[],
         (_, 1, _) => default_schema,
-        (Dialect::BigQuery, 2, 1) | (_, 2, 2) => &default_schema[..1],
+        (Dialect::BigQuery | Dialect::Snowflake, 2, 1) | (_, 2, 2) => &default_schema[..1],
         _ => &[],
     };
     TableName([missing, &name.0].concat())

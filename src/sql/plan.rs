@@ -163,8 +163,8 @@ pub enum Slot {
 pub enum Origin {
     Output(usize),
     Source(usize, Has),
-    /// Any of these sources, whose columns are not known.
-    Among(Vec<usize>),
+    /// One of several sources whose columns are not known.
+    Unsure,
 }
 
 impl<'a> Relation<'a> {
@@ -210,7 +210,7 @@ impl<'a> Relation<'a> {
             Body::Select(select) => match select.origin(name) {
                 Some(Origin::Output(index)) => Has::Yes(select.outputs[index].term().and_then(Term::kind)),
                 Some(Origin::Source(_, has)) => has,
-                Some(Origin::Among(_)) => Has::Maybe,
+                Some(Origin::Unsure) => Has::Maybe,
                 None => Has::No,
             },
             Body::Set { branches, by_name, .. } => {
@@ -348,7 +348,7 @@ impl Select<'_> {
         match possible[..] {
             [] => None,
             [index] => Some(Origin::Source(index, Has::Maybe)),
-            _ => Some(Origin::Among(possible)),
+            _ => Some(Origin::Unsure),
         }
     }
 

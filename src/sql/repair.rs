@@ -179,6 +179,23 @@ impl Repairs<'_> {
         if self.any(index, &["DIV"]) && after_operand && !self.any(index - 1, &["SELECT", "AS", "BY", "WHERE", "AND"]) {
             return self.replace(index, 1, "|");
         }
+        // `INTERVAL '3 days'` has its unit inside the quotes.
+        if self.any(index, &["INTERVAL"])
+            && let Token::SingleQuotedString(text) = &self.tokens.get(index + 1)?.token
+            && let Some((count, unit)) = text.split_once(' ')
+            && unit.starts_with(char::is_alphabetic)
+        {
+            let with = match unit.contains(' ') {
+                true => vec![Token::Placeholder("?".into())],
+                false => vec![
+                    Token::make_keyword("INTERVAL"),
+                    Token::SingleQuotedString(count.into()),
+                    Token::make_keyword(unit),
+                ],
+            };
+            self.edits.push(Edit { start: index, length: 2, with });
+            return Some(2);
+        }
         if self.words(index, &["WITH", "SCHEMA", "EVOLUTION"]) {
             return self.replace(index, 3, "");
         }
@@ -239,7 +256,7 @@ impl Repairs<'_> {
                     aliases.extend((ends && self.any(at, &["AS"])).then_some(at));
                     false
                 });
-                aliases.into_iter().for_each(|at| drop(self.replace(at, 2, "")));
+                self.edits.extend(aliases.into_iter().map(|start| Edit { start, length: 2, with: Vec::new() }));
                 None
             }
             _ => None,

@@ -15,7 +15,7 @@ use super::push::Pusher;
 use super::term::Constant;
 use super::tokens::{self, expect_end, is_any, is_at, seek, starts_query, starts_with, unexpected, word};
 use super::{Context, NotAnalyzed, Result};
-use crate::model::{Dialect, Name, Statement, TableKind, TableName, Write, WriteKind};
+use crate::model::{Dialect, Name, Statement, Table, TableKind, TableName, Write, WriteKind};
 
 type Tokens = Vec<TokenWithSpan>;
 
@@ -106,7 +106,8 @@ struct Script<'a> {
     quoted_depth: usize,
 }
 
-pub fn run(text: &str, context: &Context, purpose: Purpose) -> Result<Analysis> {
+/// `planned` are tables whose definitions take the place of the catalog's.
+pub fn run(text: &str, context: &Context, purpose: Purpose, planned: &[Table]) -> Result<Analysis> {
     let dialect = context.dialect;
     let mut script = Script {
         binder: Binder::new(*context, purpose),
@@ -115,6 +116,7 @@ pub fn run(text: &str, context: &Context, purpose: Purpose) -> Result<Analysis> 
         unsteady: Vec::new(),
         quoted_depth: 0,
     };
+    script.binder.planned = planned;
     script.run(text)?;
     let Script { binder, pusher: Pusher { mut statement, mentions: mention_of, .. }, .. } = script;
     let mut uses = vec![0; binder.mentions.len()];

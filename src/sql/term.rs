@@ -52,6 +52,12 @@ pub enum Constant {
     Unknown,
     Interval(Interval),
     List(Rc<[Constant]>),
+    /// `GENERATE_ARRAY` of integers.
+    Series {
+        start: i64,
+        end: i64,
+        step: i64,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -128,7 +134,13 @@ impl Term {
             Term::Column(column, layers) => {
                 layers.iter().flat_map(|layer| &layer.ops).fold(column.kind, |kind, op| match op {
                     Op::Step(Step::ToDate) => Some(Type::Date),
-                    Op::Step(Step::ToInt | Step::DateNumber(_)) | Op::Since { .. } => Some(Type::Int),
+                    Op::ToNumber => Some(Type::Float),
+                    Op::Step(Step::Coalesce(_) | Step::AtLeast(_) | Step::AtMost(_) | Step::Truncate(_))
+                        if kind != Some(Type::Date) =>
+                    {
+                        kind
+                    }
+                    Op::Step(Step::ToInt | Step::DateNumber(_) | Step::Bands(_)) | Op::Since { .. } => Some(Type::Int),
                     Op::Step(Step::Add(Value::Int(_)) | Step::Multiply(Value::Int(_))) => kind,
                     _ => None,
                 })
@@ -148,7 +160,7 @@ impl Term {
             Term::Constant(Constant::Value(value)) => {
                 Term::of(ops.iter().try_fold(value, |value, op| op.apply(&value)))
             }
-            Term::Constant(Constant::Null) if !ops.iter().any(|op| matches!(op, Op::Step(Step::Coalesce(_)))) => self,
+            Term::Constant(Constant::Null) => self,
             Term::Constant(_) => Term::UNKNOWN,
             Term::Column(column, mut layers) if layers.len() < MAX_LAYERS => {
                 layers.push(Layer { function: function.into(), ops });
@@ -194,11 +206,13 @@ pub struct Check {
     pub values: Option<Rc<ValueSet>>,
     pub wrappers: Vec<Wrapper>,
     pub carried: bool,
+    /// Its constants come from the clock or a variable.
+    pub moving: bool,
 }
 
 impl Check {
     pub fn new(comparison: Comparison, values: Option<ValueSet>) -> Check {
-        Check { comparison, values: values.map(Rc::new), wrappers: Vec::new(), carried: false }
+        Check { comparison, values: values.map(Rc::new), wrappers: Vec::new(), carried: false, moving: false }
     }
 
     /// The condition that `term`, which is computed from `columns`, passes this check.
@@ -232,6 +246,7 @@ impl Check {
             }
             Term::Constant(_) => Condition::UNSURE,
             Term::Other(why) => Condition::opaque(columns, why.clone()),
+            Term::Beyond(Barrier::Window) => Condition::Stopped(Vec::new(), Barrier::Window),
             Term::Beyond(barrier) => Condition::Stopped(columns.to_vec(), *barrier),
         }
     }

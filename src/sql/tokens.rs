@@ -12,7 +12,7 @@ const MAX_BYTES: usize = 16 << 20;
 const MAX_PUNCTUATION: usize = 2_000_000;
 const MAX_NESTING: usize = 400;
 
-fn grammar(dialect: Dialect) -> &'static dyn grammar::Dialect {
+pub fn grammar(dialect: Dialect) -> &'static dyn grammar::Dialect {
     match dialect {
         Dialect::BigQuery => &grammar::BigQueryDialect,
         Dialect::Snowflake => &grammar::SnowflakeDialect,
@@ -25,6 +25,10 @@ fn grammar(dialect: Dialect) -> &'static dyn grammar::Dialect {
 
 /// The repaired tokens of `text`, without spaces and comments. Each keeps its place in the text.
 pub fn tokenize(text: &str, dialect: Dialect) -> Result<Vec<TokenWithSpan>> {
+    as_written(text, dialect).map(|tokens| repair::repair(tokens, dialect))
+}
+
+pub fn as_written(text: &str, dialect: Dialect) -> Result<Vec<TokenWithSpan>> {
     if text.len() > MAX_BYTES {
         return Err(NotAnalyzed::TooLarge("16 MiB in a statement"));
     }
@@ -43,7 +47,7 @@ pub fn tokenize(text: &str, dialect: Dialect) -> Result<Vec<TokenWithSpan>> {
             return Err(ParserError::RecursionLimitExceeded.into());
         }
     }
-    Ok(repair::repair(tokens, dialect))
+    Ok(tokens)
 }
 
 pub fn parser(tokens: Vec<TokenWithSpan>, dialect: Dialect) -> Parser<'static> {

@@ -242,6 +242,14 @@ fn before_arithmetic(step: &Step, results: &ValueSet) -> Option<ValueSet> {
     let reverses = by < 0.0 && !matches!(step, Step::Add(_));
     let input = |end: &Bound<Value>, outward: f64| {
         let Some(result) = bound_value(end).and_then(Value::as_f64) else { return Unbounded };
+        // Whole numbers add exactly, and rounding cannot carry a float past an open end.
+        if let (Step::Add(Value::Int(_)), Excluded(Value::Int(_)), true) =
+            (step, end, result.abs().max(by.abs()) < 1e15)
+        {
+            return Excluded(Value::Int((result - by) as i64));
+        } else if let (Step::Multiply(Value::Int(-1)), true) = (step, result.abs() < 1e15) {
+            return end.as_ref().map(|value| keys::apply(step, Some(value)).unwrap_or(Value::Float(-result)));
+        }
         let slack = outward * 1e-13 * (result.abs() + if matches!(step, Step::Add(_)) { by.abs() } else { 0.0 });
         let input = match step {
             Step::Add(_) => result + slack - by,

@@ -13,7 +13,12 @@ fn advise(folder: &Folder) -> Value {
 
 #[track_caller]
 fn assert_verdict(table: &Value, verdict: &str, reason: &str) {
-    assert!(table["verdict"] == verdict && table["reason"].as_str().unwrap().contains(reason), "{}: {}", table["verdict"], table["reason"]);
+    assert!(
+        table["verdict"] == verdict && table["reason"].as_str().unwrap().contains(reason),
+        "{}: {}",
+        table["verdict"],
+        table["reason"]
+    );
     assert_eq!(table["recommended"].is_null(), verdict != "change");
 }
 
@@ -50,7 +55,8 @@ fn no_bucket_is_proposed_for_one_query_in_two_hundred() {
 fn no_bucket_is_proposed_for_queries_that_cannot_be_rewritten_or_a_column_that_is_updated() {
     let fixed = folder("", &[], "[log]\nfixed_users = ['dashboards@example.com']");
     write_log(&fixed, 200, RATED, |_| serde_json::json!({"user_email": "dashboards@example.com"}));
-    let updated = folder("", &[(RATED, 200), ("UPDATE foodwagon.orders SET restaurant_ratings = 1 WHERE order_id = 7", 1)], "");
+    let updated =
+        folder("", &[(RATED, 200), ("UPDATE foodwagon.orders SET restaurant_ratings = 1 WHERE order_id = 7", 1)], "");
     for folder in [fixed, updated] {
         assert_eq!(advise(&folder)["recommended"]["layout"]["derived"], serde_json::json!([]));
     }
@@ -60,12 +66,22 @@ fn no_bucket_is_proposed_for_queries_that_cannot_be_rewritten_or_a_column_that_i
 fn keep_comes_with_its_reason() {
     assert_verdict(&advise(&folder("", &[(RATED, 100)], "[table]\nrows = 78_000")), "keep", "too small");
     assert_verdict(&advise(&folder("CLUSTER BY city", &[(BY_CITY, 100)], "")), "keep", "good enough");
-    assert_verdict(&advise(&folder("", &[("SELECT * FROM foodwagon.orders", 100)], "")), "keep", "No scan in this log filters it");
+    assert_verdict(
+        &advise(&folder("", &[("SELECT * FROM foodwagon.orders", 100)], "")),
+        "keep",
+        "No scan in this log filters it",
+    );
 }
 
 #[test]
 fn gains_are_given_up_where_the_rebuild_or_upkeep_eats_them() {
-    let rare = |settings| advise(&folder("", &[("SELECT COUNT(*) FROM foodwagon.orders WHERE city = 'Berlin'", 1), ("SELECT 1", 30)], settings));
+    let rare = |settings| {
+        advise(&folder(
+            "",
+            &[("SELECT COUNT(*) FROM foodwagon.orders WHERE city = 'Berlin'", 1), ("SELECT 1", 30)],
+            settings,
+        ))
+    };
     assert_verdict(&rare(""), "keep", "does not repay a rebuild");
     assert_verdict(&rare("objective = 'bytes'"), "change", "fewer bytes");
 
@@ -80,7 +96,13 @@ fn gains_are_given_up_where_the_rebuild_or_upkeep_eats_them() {
 
 #[test]
 fn gains_below_the_minimum_charge_are_given_up() {
-    let few_rows = |settings: &str| advise(&folder("", &[("SELECT COUNT(*) FROM foodwagon.orders WHERE city = 'Berlin'", 3000)], &format!("{settings}\n[table]\nrows = 1_200_000")));
+    let few_rows = |settings: &str| {
+        advise(&folder(
+            "",
+            &[("SELECT COUNT(*) FROM foodwagon.orders WHERE city = 'Berlin'", 3000)],
+            &format!("{settings}\n[table]\nrows = 1_200_000"),
+        ))
+    };
     assert_verdict(&few_rows(""), "keep", "minimum charges");
     assert_verdict(&few_rows("objective = 'bytes'"), "change", "fewer bytes");
 }
@@ -113,11 +135,18 @@ fn the_verdict_is_withheld_when_the_model_cannot_explain_the_log() {
 fn load_order_is_fitted_to_the_log() {
     let folder = folder("", &[], "engine = 'snowflake'");
     let line = |run: u64| {
-        let query = format!("SELECT * FROM foodwagon.orders WHERE customer_id >= {} AND customer_id < {} AND order_date > '2017-01-01'", run * 4000, run * 4000 + 40_000);
+        let query = format!(
+            "SELECT * FROM foodwagon.orders WHERE customer_id >= {} AND customer_id < {} AND order_date > '2017-01-01'",
+            run * 4000,
+            run * 4000 + 40_000
+        );
         serde_json::json!({"QUERY_ID": run.to_string(), "QUERY_TEXT": query, "PARTITIONS_SCANNED": 21, "PARTITIONS_TOTAL": 200}).to_string() + "\n"
     };
     folder.write("log.jsonl", (0..80).map(line).collect::<String>());
-    folder.write("schema.sql", format!("CREATE TABLE foodwagon.orders ({})", COLUMNS.replace("INT64", "INT").replace("FLOAT64", "FLOAT")));
+    folder.write(
+        "schema.sql",
+        format!("CREATE TABLE foodwagon.orders ({})", COLUMNS.replace("INT64", "INT").replace("FLOAT64", "FLOAT")),
+    );
     let table = advise(&folder);
     assert!(table["basis"].to_string().contains("the order of CUSTOMER_ID; which fits the log"), "{}", table["basis"]);
     assert!(table["calibration"]["miss"].as_f64().unwrap().abs() < 0.05);
@@ -126,13 +155,26 @@ fn load_order_is_fitted_to_the_log() {
 
 #[test]
 fn advice_is_stable_under_another_sample_and_when_fed_back() {
-    let cities = ["Austin", "Dublin", "Madrid"].map(|city| format!("SELECT order_total FROM foodwagon.orders WHERE city = '{city}' AND order_date >= '2022-06-01'"));
+    let cities = ["Austin", "Dublin", "Madrid"].map(|city| {
+        format!("SELECT order_total FROM foodwagon.orders WHERE city = '{city}' AND order_date >= '2022-06-01'")
+    });
     let queries = [(RATED, 100), (&cities[0], 40), (&cities[1], 40), (&cities[2], 40)];
-    let folder = folder("", &queries, "engine = 'snowflake'\nobjective = 'bytes'\n[table]\nblock_rows = 100_000\nrows = 50_000_000");
-    let create = format!("CREATE TABLE foodwagon.orders ({})", COLUMNS.replace("INT64", "INT").replace("FLOAT64", "FLOAT"));
+    let folder = folder(
+        "",
+        &queries,
+        "engine = 'snowflake'\nobjective = 'bytes'\n[table]\nblock_rows = 100_000\nrows = 50_000_000",
+    );
+    let create =
+        format!("CREATE TABLE foodwagon.orders ({})", COLUMNS.replace("INT64", "INT").replace("FLOAT64", "FLOAT"));
     folder.write("schema.sql", &create);
     let first = advise(&folder)["recommended"].take();
-    let keys = first["layout"]["cluster_by"].as_array().unwrap().iter().map(|key| key.as_str().unwrap()).collect::<Vec<_>>().join(", ");
+    let keys = first["layout"]["cluster_by"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|key| key.as_str().unwrap())
+        .collect::<Vec<_>>()
+        .join(", ");
     folder.write("schema.sql", format!("{create} CLUSTER BY ({keys})"));
     assert_verdict(&advise(&folder), "keep", "good enough");
     folder.write("orders.csv", sample(40_000, 99));
@@ -142,7 +184,11 @@ fn advice_is_stable_under_another_sample_and_when_fed_back() {
 #[test]
 fn a_filtered_dimension_prunes_the_fact_table() {
     let query = "SELECT SUM(order_total) FROM foodwagon.orders JOIN foodwagon.restaurants USING (restaurant_id) WHERE region = 'r3'";
-    let folder = folder("", &[(query, 100)], "engine = 'snowflake'\nobjective = 'bytes'\n[table]\n[tables.restaurants]\nsample = 'restaurants.csv'");
+    let folder = folder(
+        "",
+        &[(query, 100)],
+        "engine = 'snowflake'\nobjective = 'bytes'\n[table]\n[tables.restaurants]\nsample = 'restaurants.csv'",
+    );
     let rows: String = (0..5000).map(|id| format!("{id},r{}\n", id / 500)).collect();
     folder.write("restaurants.csv", format!("restaurant_id,region\n{rows}"));
     let columns = COLUMNS.replace("INT64", "INT").replace("FLOAT64", "FLOAT");
@@ -167,7 +213,13 @@ fn a_log_alone_gives_likely_keys_and_what_to_export() {
 fn the_example_gives_the_same_bytes_at_any_thread_count() {
     let report = |threads: &str| {
         let mut command = assert_cmd::Command::new(env!("CARGO_BIN_EXE_prunewise"));
-        command.env("RAYON_NUM_THREADS", threads).args(["advise", "--format", "json", "--config", &repository("configs/foodwagon.toml")]);
+        command.env("RAYON_NUM_THREADS", threads).args([
+            "advise",
+            "--format",
+            "json",
+            "--config",
+            &repository("configs/foodwagon.toml"),
+        ]);
         command.assert().success().get_output().stdout.clone()
     };
     let alone = report("1");

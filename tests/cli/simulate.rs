@@ -6,14 +6,26 @@ use crate::foodwagon::{DATES_ONLY, RATED, folder};
 use crate::support::Folder;
 
 const GIB: f64 = (1_u64 << 30) as f64;
-const BUCKETED: [&str; 6] = ["--partition-by", "DATE_TRUNC(order_date, MONTH)", "--derive", "stars=CAST(FLOOR(restaurant_ratings) AS INT64)", "--cluster-by", "stars"];
+const BUCKETED: [&str; 6] = [
+    "--partition-by",
+    "DATE_TRUNC(order_date, MONTH)",
+    "--derive",
+    "stars=CAST(FLOOR(restaurant_ratings) AS INT64)",
+    "--cluster-by",
+    "stars",
+];
 
 fn simulate(folder: &Folder, layout: &[&str]) -> Value {
     folder.json(&[&["simulate", "--table", "orders"], layout].concat())
 }
 
 fn shape(plan: &Value, is_rated: bool) -> &Value {
-    plan["shapes"].as_array().unwrap().iter().find(|shape| shape["sql"].as_str().unwrap().contains("ratings") == is_rated).unwrap()
+    plan["shapes"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|shape| shape["sql"].as_str().unwrap().contains("ratings") == is_rated)
+        .unwrap()
 }
 
 fn assert_gib(bytes: &Value, published: f64) {
@@ -88,13 +100,24 @@ fn a_bind_parameter_is_drawn_from_the_column_and_said_to_be() {
 fn a_float_is_flagged_and_buckets_are_proposed() {
     let folder = folder("", &[(RATED, 10)], "");
     let profile = folder.json(&["profile"]);
-    let column = |name: &str| profile["tables"][0]["columns"].as_array().unwrap().iter().find(|column| column["name"] == name).unwrap().clone();
+    let column = |name: &str| {
+        profile["tables"][0]["columns"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|column| column["name"] == name)
+            .unwrap()
+            .clone()
+    };
     assert_eq!((&column("city")["distinct"], &column("city")["width"]), (&8.into(), &8.0.into()));
     assert!((column("customer_id")["distinct"].as_f64().unwrap() / 400_000.0 - 1.0).abs() < 0.1);
     let ratings = column("restaurant_ratings");
     assert_eq!(ratings["high_cardinality_float"], true);
     let buckets = ratings["buckets"].as_array().unwrap();
-    assert_eq!(Vec::from_iter(buckets.iter().map(|bucket| bucket["method"].as_str().unwrap())), ["round width", "quantiles", "workload constants"]);
+    assert_eq!(
+        Vec::from_iter(buckets.iter().map(|bucket| bucket["method"].as_str().unwrap())),
+        ["round width", "quantiles", "workload constants"]
+    );
     assert!(buckets[0]["sql"].as_str().unwrap().contains("FLOOR(restaurant_ratings)"), "{}", buckets[0]);
     assert!(buckets[2]["sql"].as_str().unwrap().contains("restaurant_ratings < 4"), "{}", buckets[2]);
 }

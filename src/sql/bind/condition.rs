@@ -7,7 +7,7 @@ use sqlparser::ast::{self, BinaryOperator as Operator, Expr, InTarget, UnaryOper
 
 use super::Binder;
 use super::expr::{operands, signature};
-use crate::model::{Comparison, Dialect, Value, ValueSet, WhyOpaque};
+use crate::model::{Comparison, Dialect, Type, Value, ValueSet, WhyOpaque};
 use crate::sql::Result;
 use crate::sql::plan::{Body, Rule, Slot};
 use crate::sql::term::{Check, ColumnRef, Condition, Constant, Term, same_family};
@@ -48,6 +48,7 @@ impl Binder<'_> {
         for conjunct in operands(expr, &Operator::And) {
             let subqueries = self.frame().reads.subqueries.len();
             let mut tested = None;
+            self.moving = false;
             match conjunct {
                 Expr::BinaryOp { left, op: Operator::Eq, right } => {
                     let sides = [self.operand(left)?, self.operand(right)?];
@@ -111,6 +112,7 @@ impl Binder<'_> {
     }
 
     fn wanted(&mut self, expr: &Expr, want: Want) -> Result<Condition> {
+        self.moving = false;
         self.deeper(|binder| binder.bind_condition(expr, want))
     }
 
@@ -186,21 +188,12 @@ impl Binder<'_> {
                     }
                     ("IS_NAN" | "ISNAN", [inner]) => {
                         let operand = self.operand(inner)?;
-                        let check = self.check(Comparison::Equal, Some(ValueSet::of([Value::Float(f64::NAN)])), want);
-                        // Some engines give FALSE for a NULL.
-                        let admits_null = !want.value && self.context.dialect == Dialect::Databricks;
-                        Ok(self.test(
-                            &operand,
-                            if admits_null {
-                                self.check(
-                                    Comparison::Equal,
-                                    Some(ValueSet::of([Value::Float(f64::NAN)])),
-                                    Want { or_null: true, ..want },
-                                )
-                            } else {
-                                check
-                            },
-                        ))
+
+                        // Spark gives FALSE for a NULL.
+                        let or_null =
+                            if self.context.dialect == Dialect::Databricks { !want.value } else { want.or_null };
+                        let nan = ValueSet::of([Value::Float(f64::NAN)]);
+                        Ok(self.test(&operand, self.check(Comparison::Equal, Some(nan), Want { or_null, ..want })))
                     }
                     _ => self.truth_of(expr, want),
                 },
@@ -234,7 +227,7 @@ impl Binder<'_> {
         let values = values.map(|set| if want.value { set } else { set.complement() });
         let values = values.map(|set| (set.nan, set)).map(|(nan, set)| with_flags(set, want.or_null, nan));
         // A test with no known values is taken to reject NULL.
-        (values.is_some() || !want.or_null).then(|| Check::new(comparison, values))
+        (values.is_some() || !want.or_null).then(|| Check { moving: self.moving, ..Check::new(comparison, values) })
     }
 
     fn test(&self, operand: &Operand, check: Option<Check>) -> Condition {
@@ -277,6 +270,18 @@ impl Binder<'_> {
         };
         let values = match constant {
             Constant::Null => return Condition::fixed(want.or_null),
+            Constant::Value(value)
+                if self.nan_is_greatest()
+                    && subject.term.kind() == Some(Type::Float)
+                    && value.comparable_with(Type::Float).is_some_and(|x| x.is_nan()) =>
+            {
+                let nan = ValueSet::of([Value::Float(f64::NAN)]);
+                match comparison {
+                    Comparison::Equal => Some(nan),
+                    Comparison::NotEqual => Some(nan.complement()),
+                    _ => None,
+                }
+            }
             Constant::Value(value) if !value.is_nan() => {
                 let end =
                     |value| if matches!(op, Operator::Lt | Operator::Gt) { Excluded(value) } else { Included(value) };
@@ -370,8 +375,8 @@ impl Binder<'_> {
         } else if has_null && want.or_null {
             return Ok(Condition::UNSURE);
         }
-        // `NULL NOT IN` an empty array is true, and in ClickHouse so may be `NULL NOT IN` any list.
-        let admits_null = !want.value && (values.is_empty() || self.context.dialect == Dialect::ClickHouse);
+        // `NULL NOT IN` an empty array is true.
+        let admits_null = !want.value && values.is_empty();
         let want = Want { or_null: want.or_null || admits_null, ..want };
         let comparison = Comparison::In(values.len() + unknown);
         Ok(self.test(&operands[0], self.check(comparison, (unknown == 0).then(|| ValueSet::of(values)), want)))
@@ -397,12 +402,9 @@ impl Binder<'_> {
             Term::Column(column, layers) if layers.is_empty() => column.kind.map_or_else(
                 || {
                     self.context.dialect == Dialect::BigQuery
-                        || values.iter().all(|set| {
-                            set.typed(crate::model::Type::Float).is_none()
-                                && set.typed(crate::model::Type::Date).is_none()
-                        })
+                        || values.iter().all(|set| set.typed(Type::Float).is_none() && set.typed(Type::Date).is_none())
                 },
-                |kind| kind == crate::model::Type::Text,
+                |kind| kind == Type::Text,
             ),
             _ => true,
         };

@@ -158,7 +158,7 @@ fn label(expr: &Expr) -> String {
     match expr {
         Expr::BinaryOp { op, .. } => return op.to_string(),
         Expr::Cast { .. } | Expr::Convert { .. } => "CAST",
-        Expr::Substring { .. } => "SUBSTR",
+
         Expr::Trim { .. } => "TRIM",
         Expr::Case { .. } => "CASE",
         Expr::Collate { .. } => "COLLATE",
@@ -178,7 +178,8 @@ impl Binder<'_> {
         exprs.into_iter().map(|expr| self.term(expr)).collect()
     }
 
-    fn call(&self, name: &str, arguments: Vec<Term>) -> Term {
+    fn call(&mut self, name: &str, arguments: Vec<Term>) -> Term {
+        self.moving |= functions::reads_clock(name);
         functions::call(name, arguments, self.context.dialect, self.context.now)
     }
 
@@ -186,9 +187,12 @@ impl Binder<'_> {
         let dialect = self.context.dialect;
         Ok(match expr {
             Expr::Value(value) => match &value.value {
-                ast::Value::Placeholder(name) => Term::Constant(
-                    self.variables.get(&*name.to_ascii_uppercase()).cloned().unwrap_or(Constant::Unknown),
-                ),
+                ast::Value::Placeholder(name) => {
+                    self.moving = true;
+                    Term::Constant(
+                        self.variables.get(&*name.to_ascii_uppercase()).cloned().unwrap_or(Constant::Unknown),
+                    )
+                }
                 value => Term::Constant(literal(value)),
             },
             Expr::Identifier(ident) => self.identifier(std::slice::from_ref(ident)),
@@ -223,6 +227,7 @@ impl Binder<'_> {
             Expr::Ceil { expr: inner, field: CeilFloorKind::DateTimeField(DateTimeField::NoDateTime) } => {
                 self.term(inner)?.through("CEIL", vec![Op::Step(Step::Ceil)])
             }
+            Expr::Substring { .. } => self.terms(children(expr)).map(|arguments| self.call("SUBSTR", arguments))?,
             Expr::AtTimeZone { timestamp, time_zone } => {
                 let sides = [self.term(timestamp)?, self.term(time_zone)?];
                 // Elsewhere the meaning depends on whether the value already has a zone.
@@ -267,6 +272,9 @@ impl Binder<'_> {
                         .any(|name| same(name, &only.value)) =>
             {
                 self.call(&only.value.to_ascii_uppercase(), Vec::new())
+            }
+            ([only], Dialect::ClickHouse) if matches!(&*only.value, "inf" | "nan") && only.quote_style.is_none() => {
+                Term::of(only.value.parse().ok().map(Value::Float))
             }
             ([], _) => Term::OTHER,
             _ => self.name(&parts.iter().map(|part| self.fold(part)).collect::<smallvec::SmallVec<[Name; 3]>>()),

@@ -44,6 +44,7 @@ impl Binder<'_> {
             break;
         }
         if let (None, Some(value)) = (&found, variable) {
+            self.moving = true;
             return Term::Constant(value.clone());
         }
         let Some((level, found)) = found.or(fallback) else { return self.unresolved(parts) };

@@ -15,10 +15,13 @@ use sqlparser::ast::{Expr, Ident, ObjectName};
 use sqlparser::tokenizer::Location;
 
 use super::names::{self, fold};
-use super::plan::{Reads, Relation, Select};
+use super::plan::{Base, Body, Reads, Relation, Select};
 use super::term::{ColumnRef, Constant, Term};
 use super::{Context, NotAnalyzed, Result};
-use crate::model::{Name, TableName};
+use crate::model::{Name, Table, TableName};
+
+pub use expr::signature;
+pub use from::PARTLY_KNOWN;
 
 const MAX_DEPTH: usize = 5_000;
 const MAX_STEPS: usize = 5_000_000;
@@ -34,6 +37,8 @@ pub enum Purpose {
 pub struct Binder<'a> {
     pub context: Context<'a>,
     pub purpose: Purpose,
+    /// Tables whose definitions take the place of the catalog's.
+    pub planned: &'a [Table],
     pub default_schema: Vec<Name>,
     pub variables: FxHashMap<Name, Constant>,
     /// The tables that a script has made, which hide the catalog's.
@@ -46,6 +51,8 @@ pub struct Binder<'a> {
     /// `None` while a view is being bound, and for one that cannot be.
     views: FxHashMap<TableName, Option<Rc<Relation<'a>>>>,
     view_depth: usize,
+    /// Whether the comparison being bound has used the clock or a variable.
+    moving: bool,
     sources: usize,
     depth: usize,
     steps: usize,
@@ -105,6 +112,8 @@ impl<'a> Binder<'a> {
         Binder {
             context,
             purpose,
+            planned: &[],
+            moving: false,
             default_schema: context.default_schema.to_vec(),
             variables: FxHashMap::default(),
             temporary: Vec::new(),
@@ -130,6 +139,25 @@ impl<'a> Binder<'a> {
         Ok((value, self.finish_select()?))
     }
 
+    /// Makes the table's columns the names in scope from now on, and gives those that `expr` reads.
+    pub fn open_on_table(&mut self, table: &'a Table, expr: &Expr) -> Result<Vec<ColumnRef>> {
+        let base = Base {
+            name: table.name.clone(),
+            table: Some(table),
+            open: true,
+            shards: None,
+            modifies: false,
+            mention: None,
+        };
+        self.open_over(Relation::new(Body::Table(base))?);
+        self.term(expr)?;
+        Ok(std::mem::take(&mut self.frame().reads.columns))
+    }
+
+    pub fn define(&mut self, name: Name, term: Term) {
+        self.frame().shorthands.push((name, term, Vec::new()));
+    }
+
     /// The name under which a table is scanned and written.
     pub fn table_name(&self, name: &ObjectName) -> Option<TableName> {
         let written = names::written(name, self.context.dialect)?;
@@ -139,7 +167,11 @@ impl<'a> Binder<'a> {
     fn resolve(&self, written: TableName) -> names::Resolved<'a> {
         match self.temporary.iter().find(|name| name.resembles(&written) && name.0.len() >= written.0.len()) {
             Some(name) => names::Resolved { name: name.clone(), table: None, shards: None, ambiguous: false },
-            None => names::resolve(written, self.context.dialect, self.context.catalog, &self.default_schema),
+            None => {
+                let found = names::resolve(written, self.context.dialect, self.context.catalog, &self.default_schema);
+                let planned = self.planned.iter().find(|table| table.name.resembles(&found.name));
+                names::Resolved { table: planned.or(found.table), ..found }
+            }
         }
     }
 
@@ -176,6 +208,6 @@ impl<'a> Binder<'a> {
         let Frame { mut select, reads, .. } = self.frames.pop().unwrap_or_default();
         select.exhaustive |= !reads.windows.is_empty();
         select.reads = reads;
-        Relation::new(super::plan::Body::Select(Box::new(select)))
+        Relation::new(Body::Select(Box::new(select)))
     }
 }

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::{Demand, Mark, Pusher};
-use crate::model::{Barrier, Columns, Comparison, Filter, Join, Name, Opaque, Scan, Test, Value, ValueSet, WhyOpaque};
+use crate::model::{Columns, Comparison, Filter, Join, Name, Opaque, Scan, Test, Value, ValueSet, WhyOpaque};
 use crate::sql::Result;
 use crate::sql::names::{Shards, TABLE_SUFFIX, listed, pseudo_column, same};
 use crate::sql::plan::Base;
@@ -22,7 +22,7 @@ impl Pusher {
         };
         let mut parts: Vec<_> = base.shard_filter().into_iter().collect();
         for conjunct in Condition::joined(true, demand.filter).conjuncts() {
-            let filter = base.filter(conjunct, &mut scan.stopped);
+            let filter = base.filter(conjunct, &mut scan);
             let mut is_about_table = filter == Filter::Or(Vec::new());
             filter.for_each_leaf(&mut |leaf| {
                 is_about_table |= !matches!(leaf, Filter::Opaque(opaque) if opaque.columns.is_empty())
@@ -119,7 +119,7 @@ impl Base<'_> {
         }))
     }
 
-    fn filter(&self, condition: &Condition, stopped: &mut Vec<(Name, Barrier)>) -> Filter {
+    fn filter(&self, condition: &Condition, scan: &mut Scan) -> Filter {
         let spelled = |columns: &[ColumnRef]| {
             columns
                 .iter()
@@ -129,12 +129,23 @@ impl Base<'_> {
                 .collect::<Vec<_>>()
         };
         match condition {
-            Condition::And(parts) => Filter::And(parts.iter().map(|part| self.filter(part, stopped)).collect()),
-            Condition::Or(parts) => Filter::Or(parts.iter().map(|part| self.filter(part, stopped)).collect()),
-            Condition::Test(column, check) => self.test(self.spelled(column), check),
+            Condition::And(parts) => {
+                let mut parts: Vec<_> = parts.iter().map(|part| self.filter(part, scan)).collect();
+                let elsewhere = parts
+                    .extract_if(.., |part| matches!(part, Filter::Opaque(opaque) if opaque.columns.is_empty()))
+                    .last();
+                parts.extend(elsewhere.filter(|_| parts.is_empty()));
+                if parts.len() == 1 { parts.swap_remove(0) } else { Filter::And(parts) }
+            }
+            Condition::Or(parts) => Filter::Or(parts.iter().map(|part| self.filter(part, scan)).collect()),
+            Condition::Test(column, check) => {
+                let column = self.spelled(column);
+                scan.moving.extend((check.moving && !scan.moving.contains(&column)).then(|| column.clone()));
+                self.test(column, check)
+            }
             Condition::Opaque(columns, why) => Filter::Opaque(Opaque { columns: spelled(columns), why: why.clone() }),
             Condition::Stopped(columns, barrier) => {
-                stopped.extend(spelled(columns).into_iter().map(|name| (name, *barrier)));
+                scan.stopped.extend(spelled(columns).into_iter().map(|name| (name, *barrier)));
                 Filter::Opaque(Opaque { columns: Vec::new(), why: WhyOpaque::Other })
             }
         }

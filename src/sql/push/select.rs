@@ -234,7 +234,7 @@ impl<'s, 'a> Descent<'s, 'a> {
                 Some(Origin::Source(index, _)) => {
                     descent.read(ColumnRef { source: select.sources[index].id, ..column.clone() })
                 }
-                Some(Origin::Among(_)) | None => {}
+                Some(Origin::Unsure) | None => {}
             }
         }
         let mut seen = vec![false; select.outputs.len()];
@@ -299,7 +299,7 @@ impl<'s, 'a> Descent<'s, 'a> {
                 let inner = self.select.sources[index].column(column.name.clone(), has).inside(column.field.as_ref());
                 Some((Term::Column(inner, Vec::new()), &[]))
             }
-            Origin::Among(_) => None,
+            Origin::Unsure => None,
         }
     }
 
