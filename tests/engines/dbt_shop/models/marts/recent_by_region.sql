@@ -1,0 +1,5 @@
+{{ config(materialized='table') }}
+select region, sum(cents) as cents, sum(first_orders) as first_orders, max(top_running_cents) as top
+from {{ ref('order_facts') }}
+where order_date >= date '2025-10-01'
+group by 1
