@@ -2,6 +2,7 @@
 
 mod draft;
 mod fields;
+mod iceberg;
 #[cfg(test)]
 mod tests;
 
@@ -29,6 +30,10 @@ pub fn read(files: &[PathBuf], fallback: Vec<Table>, dialect: Dialect) -> Result
         let problems = found.problems.len();
         let facts = match Source::open(path, &Hints { known: &fields::is_known, wrappers: &["data"] })? {
             Source::Text(text) => found.add_ddl(path, ddl::read(&text.into_string()?, dialect), 0, None),
+            Source::Records(records) if iceberg::is_metadata(&records) => {
+                let tables = iceberg::read(records, dialect)?;
+                found.add_ddl(path, ddl::Definitions { tables, problems: Vec::new() }, 0, None)
+            }
             Source::Records(records) => found.add_records(records, dialect)?,
         };
         if facts == 0 {

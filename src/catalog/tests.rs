@@ -100,3 +100,22 @@ fn a_file_that_defines_nothing_is_an_error() {
     let error = catalog(Dialect::BigQuery, &["name,price\ntea,3"]).unwrap_err().to_string();
     assert!(error.contains("defines no table or view"), "{error}");
 }
+
+#[test]
+fn iceberg_metadata_gives_the_current_spec_and_snapshot() {
+    let field = |id: u32, name, kind| serde_json::json!({"id": id, "name": name, "type": kind, "required": id == 1});
+    let key = |id: u32, transform| serde_json::json!({"source-id": id, "transform": transform});
+    let metadata = serde_json::json!({
+        "format-version": 2, "location": "s3://lake/shop.db/orders",
+        "current-schema-id": 0, "schemas": [{"schema-id": 0, "fields": [field(1, "id", "long"), field(2, "at", "timestamptz")]}],
+        "default-spec-id": 1,
+        "partition-specs": [{"spec-id": 0, "fields": []}, {"spec-id": 1, "fields": [key(2, "month"), key(1, "bucket[16]")]}],
+        "default-sort-order-id": 1, "sort-orders": [{"order-id": 1, "fields": [key(1, "identity")]}],
+        "current-snapshot-id": 9, "snapshots": [{"snapshot-id": 9, "summary": {"total-records": "40", "total-data-files": "2"}}],
+    });
+    let found = table(Dialect::Trino, &[&metadata.to_string()], "iceberg.shop.orders");
+    let column = |name: &str| KeyExpr::Column(name.into());
+    let partition = [column("at").then(Step::Truncate(Unit::Month)).into(), column("id").then(Step::Hash(16)).into()];
+    assert_eq!((&found.layout.partition[..], &found.layout.cluster[..]), (&partition[..], &[column("id").into()][..]));
+    assert_eq!((found.columns[1].kind, found.rows, found.blocks), (Type::Timestamp, Some(40), Some(2)));
+}

@@ -35,11 +35,11 @@ pub fn map_in_order<I: Send, T: Send>(
     let (mut wave, mut mapped) = (Vec::new(), Vec::new());
     loop {
         let last_wave = wave.is_empty();
-        let consume_and_read = || -> Result<Vec<I>> {
-            mapped.into_iter().try_for_each(&mut consume)?;
-            items.by_ref().take(wave_size).collect()
-        };
-        let (next, results) = rayon::join(consume_and_read, || wave.into_par_iter().map(&map).collect());
+        let read = || items.by_ref().take(wave_size).collect::<Result<Vec<I>>>();
+        let hand_over = || mapped.into_iter().try_for_each(&mut consume);
+        let ((next, handed), results) =
+            rayon::join(|| rayon::join(read, hand_over), || wave.into_par_iter().map(&map).collect());
+        handed?;
         (wave, mapped) = (next?, results);
         if last_wave && wave.is_empty() {
             return Ok(());

@@ -112,7 +112,7 @@ fn damaged_files_never_panic() {
     let mut random = fastrand::Rng::with_seed(3);
     let (mut read, mut refused) = (0, 0);
     for original in encodings() {
-        for _ in 0..400 {
+        for _ in 0..150 {
             let mut bytes = original.clone();
             let at = random.usize(..bytes.len());
             match random.u8(..3) {

@@ -1,7 +1,7 @@
 //! One log file, as batches of entries that can be parsed on any thread.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use clap::ValueEnum;
 use rustc_hash::FxHashSet;
@@ -17,11 +17,17 @@ use crate::model::{Dialect, EngineName};
 type Batches = Box<dyn Iterator<Item = Result<Batch>> + Send>;
 
 pub(super) struct LogFile {
+    pub origin: Origin,
+    body: Body,
+}
+
+#[derive(Clone)]
+pub(super) struct Origin {
     pub path: Arc<Path>,
     /// The engine that the file shows.
     pub engine: Option<EngineName>,
+    /// `None` for plain text.
     pub format: Option<&'static Format>,
-    body: Body,
 }
 
 enum Body {
@@ -45,37 +51,38 @@ pub(super) struct Problems {
 
 impl LogFile {
     pub fn open(path: &Path, settings: &LogSettings) -> Result<LogFile> {
-        let known: FxHashSet<_> =
-            Format::all_names().map(field_key).chain(settings.fields.values().map(|name| field_key(name))).collect();
-        let hints = Hints { known: &|name| known.contains(&field_key(name)), wrappers: formats::WRAPPERS };
-        let file = |engine, body| LogFile { path: path.into(), engine, format: None, body };
+        static NAMES: LazyLock<FxHashSet<String>> = LazyLock::new(|| Format::all_names().map(field_key).collect());
+        let known = |key| NAMES.contains(&key) || settings.fields.values().any(|name| field_key(name) == key);
+        let hints = Hints { known: &|name| known(field_key(name)), wrappers: formats::WRAPPERS };
+        let file = |engine, format, body| LogFile { origin: Origin { path: path.into(), engine, format }, body };
         let records = match Source::open(path, &hints)? {
             Source::Records(records) => records,
             Source::Text(mut text) => {
                 if !script::is_activity_log(text.head()?) {
-                    return Ok(file(None, Body::Sql(text)));
+                    return Ok(file(None, None, Body::Sql(text)));
                 }
                 let batches = script::activity(text).map(|entries| entries.map(Batch::Entries));
-                return Ok(file(Some(EngineName::Redshift), Body::Batches(Box::new(batches))));
+                return Ok(file(Some(EngineName::Redshift), None, Body::Batches(Box::new(batches))));
             }
         };
         // An export in many parts may have empty ones.
         if records.names().is_empty() && !records.is_json() {
-            return Ok(file(None, Body::Batches(Box::new(std::iter::empty()))));
+            return Ok(file(None, None, Body::Batches(Box::new(std::iter::empty()))));
         }
         let mapping = Arc::new(Mapping::new(&records, settings).map_err(|why| Error::file(path, why))?);
         let format = mapping.format;
         let mut chunks = records.chunks(&mapping.fields)?.peekable();
         let engine = format.engine.or_else(|| named_engine(chunks.peek()?.as_ref().ok()?, &mapping));
         let batches = chunks.map(move |chunk| Ok(Batch::Rows(chunk?, mapping.clone())));
-        Ok(LogFile { format: Some(format), ..file(engine, Body::Batches(Box::new(batches))) })
+        Ok(file(engine, Some(format), Body::Batches(Box::new(batches))))
     }
 
-    pub fn batches(self, dialect: Dialect) -> Batches {
-        match self.body {
+    pub fn batches(self, dialect: Dialect) -> impl Iterator<Item = Result<(Origin, Batch)>> + Send {
+        let batches = match self.body {
             Body::Batches(batches) => batches,
             Body::Sql(text) => Box::new(script::statements(text, dialect).map(|entries| entries.map(Batch::Entries))),
-        }
+        };
+        batches.map(move |batch| Ok((self.origin.clone(), batch?)))
     }
 }
 

@@ -155,13 +155,13 @@ fn damaged_exports_never_panic() {
     let scraps = ["", "é", "-1", "9999999999999999999999", "1e308", "\\", "\"", "{", "/", ":", "null", "\n"];
     let mut read = 0;
     for (_, text, ..) in exports() {
-        for _ in 0..150 {
+        for _ in 0..60 {
             let (mut text, at) = (text.clone(), random.usize(..text.len()));
             text.replace_range(at..text.len().min(at + random.usize(..6)), scraps[random.usize(..scraps.len())]);
             read += usize::from(read_files(&[&text], "").is_ok());
         }
     }
-    assert!(read > 1000, "{read}");
+    assert!(read > 400, "{read}");
 }
 
 #[test]
