@@ -30,7 +30,7 @@ pub(super) fn read(records: Records, dialect: Dialect) -> Result<Vec<Table>> {
     let slots = PARTS.map(|part| fields.add(part));
     records.for_each(&fields, |row| {
         let row = row.map_err(|bad| Error::file(&path, bad))?;
-        let parse = |text: &str| serde_json::from_str(text).unwrap_or_else(|_| text.into());
+        let parse = |text: &str| serde_json::from_str::<Json>(text).unwrap_or_else(|_| text.into());
         let metadata = PARTS.iter().zip(slots).filter_map(|(part, slot)| Some((*part, parse(row.get(slot)?))));
         let lacking = || Error::file(&path, "this Iceberg metadata has no location or no current schema");
         tables.push(table(&metadata.collect(), dialect).ok_or_else(lacking)?);
