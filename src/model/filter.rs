@@ -122,6 +122,55 @@ impl Filter {
         tests
     }
 
+    /// The parts of an AND, or else the filter alone.
+    pub fn conjuncts(&self) -> &[Filter] {
+        if let Filter::And(parts) = self { parts } else { std::slice::from_ref(self) }
+    }
+
+    /// Every column that is named, understood or not, each once.
+    pub fn columns(&self) -> Vec<&Name> {
+        let mut columns = Vec::new();
+        self.for_each_leaf(&mut |leaf| match leaf {
+            Filter::Test(test) => columns.push(&test.column),
+            Filter::Opaque(opaque) => columns.extend(&opaque.columns),
+            Filter::And(_) | Filter::Or(_) => {}
+        });
+        columns.into_iter().unique().collect()
+    }
+
+    /// The filter much as it was written, with `?` for its constants unless they are asked for.
+    pub fn describe(&self, with_constants: bool) -> String {
+        const SHOWN: usize = 6;
+        let joined = |parts: &[Filter], word| {
+            let more = (parts.len() > SHOWN).then(|| format!("{} more", parts.len() - SHOWN));
+            parts.iter().take(SHOWN).map(|part| part.describe(with_constants)).chain(more).join(word)
+        };
+        match self {
+            Filter::And(parts) if !parts.is_empty() => joined(parts, " AND "),
+            Filter::Or(parts) if !parts.is_empty() => format!("({})", joined(parts, " OR ")),
+            Filter::Test(test) if test.comparison == Comparison::Null || with_constants && test.wrappers.is_empty() => {
+                test.to_string()
+            }
+            Filter::Test(test) => {
+                let subject = test
+                    .wrappers
+                    .iter()
+                    .fold(test.column.to_string(), |inner, wrapper| inside(&wrapper.function, &inner));
+                let undone =
+                    if with_constants && test.values.is_some() { format!(", that is {test}") } else { String::new() };
+                format!("{subject} {}{undone}", test.comparison.masked())
+            }
+            Filter::Opaque(Opaque { columns, why }) => match (columns.join(", "), why) {
+                (none, _) if none.is_empty() => "a condition on something else".into(),
+                (column, WhyOpaque::Function(function)) => format!("a test of {}", inside(function, &column)),
+                (columns, WhyOpaque::Subquery) => format!("{columns} against a subquery"),
+                (columns, WhyOpaque::Pattern) => format!("{columns} against a pattern"),
+                (columns, WhyOpaque::OtherColumn | WhyOpaque::Other) => format!("a condition on {columns}"),
+            },
+            Filter::And(_) | Filter::Or(_) => self.to_string(),
+        }
+    }
+
     /// This filter with every test of these columns taken as true.
     pub fn without(&self, columns: &[Name]) -> Filter {
         match self {
@@ -140,6 +189,14 @@ impl Filter {
             Filter::Test(test) => test.values.as_ref().is_none_or(|set| set.contains(row(&test.column).as_ref())),
             Filter::Opaque(_) => true,
         }
+    }
+}
+
+fn inside(function: &str, inner: &str) -> String {
+    match function.chars().next() {
+        Some('A'..='Z') => format!("{function}({inner})"),
+        Some('a'..='z') => format!("{inner} in {function}"),
+        _ => format!("({inner} {function} ?)"),
     }
 }
 
@@ -208,7 +265,7 @@ impl fmt::Display for Test {
 
 impl Comparison {
     /// The comparison with `?` for its constants.
-    pub fn masked(self) -> &'static str {
+    fn masked(self) -> &'static str {
         match self {
             Comparison::Equal => "= ?",
             Comparison::NotEqual => "<> ?",

@@ -60,6 +60,11 @@ pub enum NotAnalyzed {
 
 type Result<T> = std::result::Result<T, NotAnalyzed>;
 
+/// Whether the date of an instant depends on a setting of the session. It is taken to be UTC, as BigQuery's is.
+pub fn has_session_zone(dialect: Dialect) -> bool {
+    dialect != Dialect::BigQuery
+}
+
 /// The scans and writes of a statement, or of all the statements of a script.
 pub fn analyze(text: &str, context: &Context) -> Result<Statement> {
     let statement = script::run(text, context, bind::Purpose::Estimate, &[])?.statement;

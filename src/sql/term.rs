@@ -134,7 +134,11 @@ impl Term {
             Term::Column(column, layers) => {
                 layers.iter().flat_map(|layer| &layer.ops).fold(column.kind, |kind, op| match op {
                     Op::Step(Step::ToDate) => Some(Type::Date),
-                    Op::ToNumber => Some(Type::Float),
+                    Op::ToNumber
+                    | Op::Step(Step::Divide(_) | Step::Add(Value::Float(_)) | Step::Multiply(Value::Float(_))) => {
+                        Some(Type::Float)
+                    }
+                    Op::Step(Step::Floor | Step::Ceil | Step::Round | Step::TowardZero) => kind,
                     Op::Step(Step::Coalesce(_) | Step::AtLeast(_) | Step::AtMost(_) | Step::Truncate(_))
                         if kind != Some(Type::Date) =>
                     {
@@ -147,6 +151,7 @@ impl Term {
             }
             _ => match self.value()? {
                 Value::Int(_) => Some(Type::Int),
+                Value::Float(_) => Some(Type::Float),
                 Value::Date(_) => Some(Type::Date),
                 Value::Time(_) => Some(Type::Timestamp),
                 _ => None,

@@ -1,0 +1,23 @@
+//! `prunewise findings`.
+
+use super::common::{Common, Outcome, warn};
+use super::tally::LogArgs;
+use crate::error::Result;
+use crate::evidence::Evidence;
+use crate::findings;
+use crate::workload::Sampling;
+
+/// List the queries that defeat pruning, with their cost and the fix; needs only a log and a schema
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  prunewise findings jobs.csv --schema schema.sql")]
+pub struct Args {
+    #[command(flatten)]
+    log: LogArgs,
+}
+
+pub fn run(args: Args, common: &Common) -> Result<Outcome> {
+    let evidence = Evidence::read(args.log.config(common)?, Sampling::None)?;
+    evidence.warnings.iter().for_each(|warning| warn(warning));
+    common.print(&findings::report(&evidence)).map(|()| Outcome::Done)
+}
