@@ -8,7 +8,7 @@ use super::{BlockRows, Buckets, Engine, KeyRules, Level, Statistics, Storage, Ta
 use crate::config::Prices;
 use crate::keys::result_type;
 use crate::model::{
-    Column, Comparison, Dialect, EngineName, Key, KeyExpr, Layout, Name, Order, Table, Test, Type, Value,
+    Column, Dialect, EngineName, Key, KeyExpr, Layout, Name, Order, Table, Test, Type, Value,
 };
 
 const MAX_LIQUID_KEYS: usize = 4;
@@ -124,9 +124,7 @@ impl Engine for Databricks {
 
     fn prunes(&self, test: &Test, kind: Type, level: Level) -> bool {
         match level {
-            Level::Partition(KeyExpr::Column(_)) => true,
-            // Delta carries only plain comparisons over to a generated partition column.
-            Level::Partition(_) => test.wrappers.is_empty() && !matches!(test.comparison, Comparison::In(2..)),
+            Level::Partition(_) => true,
             Level::Block | Level::Index(_) => test.wrappers.is_empty() && kind != Type::Bool,
         }
     }

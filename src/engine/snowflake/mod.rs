@@ -51,7 +51,7 @@ impl Engine for Snowflake {
 
     fn check(&self, table: &Table, layout: &Layout) -> Result<(), String> {
         rules::no_partitions(self, layout)?;
-        rules::well_formed(self, table, layout, &[Order::Linear], MAX_KEYS)?;
+        rules::well_formed(self, table, layout, &[Order::Linear], usize::MAX)?;
         rules::no_indexes(self, layout)?;
         rules::no_new_columns(self, layout)?;
         if let Some(why) = self.key_rules(table).frozen.filter(|_| !layout.is_empty()) {
