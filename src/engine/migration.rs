@@ -17,7 +17,7 @@ pub const WRITTEN_SINCE: &str =
     "The table has changed since the migration, and a rollback would discard that. Nothing was swapped.";
 
 /// The SQL that moves a table to a new layout, and back.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Migration {
     /// Run in order, up to the first error, they leave the new layout under the table's own name.
     pub statements: Vec<String>,

@@ -90,6 +90,13 @@ fn what_cannot_be_carried_over_stops_the_script() {
 }
 
 #[test]
+fn a_replicated_copy_gets_its_own_path() {
+    let ddl = "CREATE TABLE d.orders (a Int8, b Int8) ENGINE = ReplicatedMergeTree('/t/{shard}/orders', '{replica}') ORDER BY a";
+    let parts = ["The table is replicated", "ENGINE = ReplicatedMergeTree('/t/{shard}/orders_", "', '{replica}')"];
+    assert_in_order(&script("clickhouse", ddl, &["--cluster-by", "b"]), &parts);
+}
+
+#[test]
 fn engines_that_can_change_in_place_do() {
     for (engine, clauses, forward, back) in [
         ("snowflake", "", "ALTER TABLE ORDERS CLUSTER BY (B);", "ALTER TABLE ORDERS DROP CLUSTERING KEY;"),

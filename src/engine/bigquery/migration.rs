@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::{BigQuery, keeps_partition_column, requires_filter};
 use crate::engine::migration::{COPY_DIFFERS, WRITTEN_IN_SWAP, WRITTEN_SINCE, explained};
-use crate::engine::rules::is_ingestion_time;
+use crate::engine::rules::{has_clause, is_ingestion_time};
 use crate::engine::{Change, Migration, Rebuild, Spelling};
 use crate::model::{Dialect, KeyExpr, Layout, Step, Table, TableName, Unit};
 
@@ -94,23 +94,28 @@ fn stops(table: &Table) -> Vec<String> {
 /// Stops where the live table has something that the copy would lose and the schema did not show.
 fn guards(table: &Table) -> Vec<String> {
     let dataset = TableName(table.name.0[..table.name.0.len().saturating_sub(1)].to_vec());
-    let none_in = |view: &str, condition: &str, message: &str| {
+    let listed = |view: &str, condition: &str| {
         let rows = format!("{}.INFORMATION_SCHEMA.{view}", SQL.table(&dataset));
-        let found = format!("SELECT 1 FROM {rows}\n  WHERE table_name = {}{condition}", SQL.text(table.name.last()));
-        SQL.assertion(&format!("NOT EXISTS ({found})"), message)
+        format!("\n  SELECT 1 FROM {rows}\n  WHERE table_name = {} AND {condition}", SQL.text(table.name.last()))
     };
+    let none = |rows: String, message| SQL.assertion(&format!("NOT EXISTS ({rows})"), message);
     let known = options(table).map(|(option, _)| SQL.text(option)).join(", ");
-    let unknown = if known.is_empty() { known } else { format!(" AND option_name NOT IN ({known})") };
+    let is_unknown =
+        if known.is_empty() { "option_name IS NOT NULL".into() } else { format!("option_name NOT IN ({known})") };
+    let is_shown = |keyword| table.columns.iter().any(|column| has_clause(column, keyword));
+    let unshown = [
+        Some(listed("TABLE_OPTIONS", &is_unknown)),
+        (!is_shown("DEFAULT")).then(|| listed("COLUMNS", "column_default <> 'NULL'")),
+        (!is_shown("OPTIONS")).then(|| listed("COLUMN_FIELD_PATHS", "field_path = column_name AND description <> ''")),
+    ];
     let sampled = format!("{} TABLESAMPLE SYSTEM (1 PERCENT){}", SQL.table(&table.name), filter(table, None));
     vec![
-        none_in(
-            "TABLE_OPTIONS",
-            &unknown,
-            "The table has options that the schema lacks. Export its DDL and plan again.",
+        none(
+            unshown.into_iter().flatten().join("\n  UNION ALL"),
+            "The table has options, defaults or descriptions that the schema lacks. Export its DDL and plan again.",
         ),
-        none_in(
-            "COLUMN_FIELD_PATHS",
-            " AND ARRAY_LENGTH(policy_tags) > 0",
+        none(
+            listed("COLUMN_FIELD_PATHS", "ARRAY_LENGTH(policy_tags) > 0"),
             "The table has policy tags, which DDL cannot set. Put them on the copy before it is filled.",
         ),
         explained(

@@ -12,34 +12,7 @@ const SQL: Spelling = Spelling(Dialect::ClickHouse);
 
 impl Rebuild for ClickHouse {
     fn build_copy(&self, table: &Table, layout: &Layout, name: &TableName, source: &str) -> Vec<String> {
-        let partition = layout.partition.iter().map(|key| self.spell_partition(table, &key.expr));
-        let sorted: Vec<_> = layout.cluster.iter().map(|key| self.spell(table, &key.expr)).collect();
-        let needs_null =
-            layout.keys().any(|key| may_be_null(&key.expr, table)) && table.option("allow_nullable_key").is_none();
-        let settings =
-            table.option("settings").into_iter().chain(needs_null.then_some("allow_nullable_key = 1")).join(", ");
-        // `AS` takes the columns, indexes and constraints, and also any key that is not stated again.
-        let create = format!(
-            "CREATE TABLE {} AS {}\nENGINE = MergeTree\nPARTITION BY {}\nPRIMARY KEY {}\nORDER BY {}{}",
-            SQL.table(name),
-            SQL.table(&table.name),
-            tuple(&partition.collect_vec()),
-            tuple(&sorted[..self.keys_in_index(table, layout)]),
-            tuple(&sorted),
-            if settings.is_empty() { settings } else { format!("\nSETTINGS {settings}") },
-        );
-        // A MATERIALIZED column is copied, not computed again: it may hold the time of its insert.
-        let columns = stored_columns(table);
-        let (list, allow) = match columns.as_str() {
-            "*" => (String::new(), ""),
-            _ => (format!(" ({columns})"), ", insert_allow_materialized_columns = 1"),
-        };
-        let insert = format!(
-            "INSERT INTO {}{list}\nSETTINGS max_partitions_per_insert_block = 0{allow}\nSELECT {columns} FROM {source}",
-            SQL.table(name)
-        );
-        let indexes = new_indexes(table, layout).map(|column| add_index(table, name, column));
-        [create].into_iter().chain(indexes).chain([insert]).collect()
+        self.copy(table, layout, name, "MergeTree", source)
     }
 
     fn migration(&self, change: &Change) -> Migration {
@@ -55,7 +28,7 @@ impl Rebuild for ClickHouse {
         let mut migration =
             Migration { statements: vec![guard(table)], notes: vec![names.note()], ..Migration::default() };
         let statements = &mut migration.statements;
-        statements.extend(self.build_copy(table, layout, &names.copy, &name));
+        statements.extend(self.copy(table, layout, &names.copy, &engine_of_copy(table, &names.copy), &name));
         statements.insert(2, same_settings(&table.name, &names.copy));
         statements.push(SQL.assertion(
             &format!(
@@ -93,12 +66,57 @@ impl Rebuild for ClickHouse {
         );
         if table_engine(table) == "ReplicatedMergeTree" {
             migration.stops.push(
-                "The table is replicated. Give the copy a ReplicatedMergeTree engine with a Keeper path of its own, add ON \
-                 CLUSTER to the DDL, and fill and compare it once on each shard."
+                "The table is replicated. Unless its database is, add ON CLUSTER to the DDL; and fill and compare the \
+                 copy once on each shard."
                     .into(),
             );
         }
         migration
+    }
+}
+
+impl ClickHouse {
+    fn copy(&self, table: &Table, layout: &Layout, name: &TableName, engine: &str, source: &str) -> Vec<String> {
+        let partition = layout.partition.iter().map(|key| self.spell_partition(table, &key.expr));
+        let sorted: Vec<_> = layout.cluster.iter().map(|key| self.spell(table, &key.expr)).collect();
+        let needs_null =
+            layout.keys().any(|key| may_be_null(&key.expr, table)) && table.option("allow_nullable_key").is_none();
+        let settings =
+            table.option("settings").into_iter().chain(needs_null.then_some("allow_nullable_key = 1")).join(", ");
+        // `AS` takes the columns, indexes and constraints, and also any key that is not stated again.
+        let create = format!(
+            "CREATE TABLE {} AS {}\nENGINE = {engine}\nPARTITION BY {}\nPRIMARY KEY {}\nORDER BY {}{}",
+            SQL.table(name),
+            SQL.table(&table.name),
+            tuple(&partition.collect_vec()),
+            tuple(&sorted[..self.keys_in_index(table, layout)]),
+            tuple(&sorted),
+            if settings.is_empty() { settings } else { format!("\nSETTINGS {settings}") },
+        );
+        // A MATERIALIZED column is copied, not computed again: it may hold the time of its insert.
+        let columns = stored_columns(table);
+        let (list, allow) = match columns.as_str() {
+            "*" => (String::new(), ""),
+            _ => (format!(" ({columns})"), ", insert_allow_materialized_columns = 1"),
+        };
+        let insert = format!(
+            "INSERT INTO {}{list}\nSETTINGS max_partitions_per_insert_block = 0{allow}\nSELECT {columns} FROM {source}",
+            SQL.table(name)
+        );
+        let indexes = new_indexes(table, layout).map(|column| add_index(table, name, column));
+        [create].into_iter().chain(indexes).chain([insert]).collect()
+    }
+}
+
+/// A replicated copy needs a Keeper path of its own. ClickHouse Cloud turns `MergeTree` into its own engine.
+fn engine_of_copy(table: &Table, copy: &TableName) -> String {
+    let declared = table.option("engine").filter(|_| table_engine(table) == "ReplicatedMergeTree");
+    match declared.map(|declared| (declared, declared.splitn(3, '\'').collect_tuple())) {
+        Some((_, Some((start, path, end)))) if !path.contains("{uuid}") => {
+            format!("{start}'{path}_{}'{end}", copy.last().rsplit('_').next().unwrap_or_default())
+        }
+        Some((declared, _)) => declared.into(),
+        None => "MergeTree".into(),
     }
 }
 

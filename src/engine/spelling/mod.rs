@@ -124,7 +124,7 @@ impl Spelling {
                     false => format!("toDateTime64('{time}', 6{zone})"),
                 }
             }
-            Dialect::Snowflake if is_instant => format!("CAST('{time} +00:00' AS TIMESTAMP_TZ)"),
+            Dialect::Snowflake if is_instant => format!("CAST('{time}+00:00' AS TIMESTAMP_TZ)"),
             Dialect::Redshift if is_instant => format!("CAST('{time}+00' AS TIMESTAMPTZ)"),
             Dialect::Trino if is_instant => format!("TIMESTAMP '{time} UTC'"),
             Dialect::Databricks if is_instant => format!("TIMESTAMP '{time}Z'"),
