@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use sqlparser::dialect::{self as parser_dialect};
 use sqlparser::tokenizer::{Location, Token, Tokenizer};
 
 use super::Problem;
 use crate::model::{Dialect, Name, TableName};
+use crate::sql::tokens::grammar;
 
 #[derive(Debug)]
 pub struct Lexeme {
@@ -20,16 +20,8 @@ pub struct Lexeme {
 
 /// The tokens up to the first that cannot be read, and what was wrong with that one.
 pub fn lex(text: &str, dialect: Dialect) -> (Vec<Lexeme>, Option<Problem>) {
-    let rules: &dyn parser_dialect::Dialect = match dialect {
-        Dialect::BigQuery => &parser_dialect::BigQueryDialect,
-        Dialect::Snowflake => &parser_dialect::SnowflakeDialect,
-        Dialect::Databricks => &parser_dialect::DatabricksDialect,
-        Dialect::Redshift => &parser_dialect::RedshiftSqlDialect {},
-        Dialect::Trino => &parser_dialect::GenericDialect,
-        Dialect::ClickHouse => &parser_dialect::ClickHouseDialect {},
-    };
     let mut tokens = Vec::new();
-    let failure = Tokenizer::new(rules, text).tokenize_with_location_into_buf(&mut tokens).err();
+    let failure = Tokenizer::new(grammar(dialect), text).tokenize_with_location_into_buf(&mut tokens).err();
     let problem = failure.map(|failure| Problem {
         line: failure.location.line,
         message: "a quote or comment is not closed, so nothing from here on was read".into(),
