@@ -59,6 +59,10 @@ pub trait Engine: Rebuild + Sync + Send {
     fn storage(&self, table: &Table) -> Storage;
     /// Whether the engine uses `test` to skip data at `level`, given the functions around its column.
     fn prunes(&self, test: &Test, kind: Type, level: Level) -> bool;
+    /// Whether `key = (SELECT ...)` may skip data. False only where the vendor says that it does not.
+    fn prunes_on_subquery(&self) -> bool {
+        true
+    }
     /// How many of the leading cluster keys a sparse index holds. The rest only order the rows.
     fn keys_in_index(&self, _table: &Table, layout: &Layout) -> usize {
         layout.cluster.len()

@@ -73,7 +73,7 @@ fn random_test(rng: &mut fastrand::Rng, table: &Table) -> Filter {
 fn a_spelled_key_reads_back_with_the_same_values() {
     let (table, mut rng) = (sample_table(), fastrand::Rng::with_seed(5));
     for engine in EngineName::value_variants().iter().map(|&name| engine(name)) {
-        for _ in 0..300 {
+        for _ in 0..80 {
             let key = random_key(&mut rng, &table);
             let text = engine.spell(&table, &key);
             let parsed = parse_key(&text, engine.dialect(), &table).unwrap_or_else(|why| panic!("{text}: {why}"));

@@ -125,6 +125,10 @@ impl Engine for BigQuery {
         }
     }
 
+    fn prunes_on_subquery(&self) -> bool {
+        false
+    }
+
     fn prunes(&self, test: &Test, kind: Type, level: Level) -> bool {
         if test.carried || matches!(test.comparison, Comparison::NotEqual | Comparison::Null) {
             return false;

@@ -134,7 +134,7 @@ impl Engine for ClickHouse {
             }
             Level::Index(key) => match &test.wrappers[..] {
                 [] => is_monotonic(key) || matches!(test.comparison, Comparison::Equal | Comparison::In(_)),
-                [wrapper] => is_same_function(wrapper, key),
+                [wrapper] => is_same_function(wrapper, key) || becomes_range(wrapper, test) && is_monotonic(key),
                 _ => false,
             },
         }
@@ -209,7 +209,13 @@ fn is_monotonic(key: &KeyExpr) -> bool {
     }
 }
 
-/// A function around the column reaches an expression key only when it is that key's own function.
+/// The optimizer turns a comparison of `toYear` or `toYYYYMM` into a range on the bare column.
+fn becomes_range(wrapper: &Wrapper, test: &Test) -> bool {
+    matches!(wrapper.effect, Effect::DateNumber(Unit::Year | Unit::Month))
+        && !matches!(test.comparison, Comparison::In(_))
+}
+
+/// Any other function around the column reaches an expression key only when it is that key's own function.
 fn is_same_function(wrapper: &Wrapper, key: &KeyExpr) -> bool {
     let KeyExpr::Apply(step, source) = key else { return false };
     let is_same = match (step, &wrapper.effect) {

@@ -97,6 +97,10 @@ impl Engine for Snowflake {
         }
     }
 
+    fn prunes_on_subquery(&self) -> bool {
+        false
+    }
+
     fn prunes(&self, test: &Test, kind: Type, _: Level) -> bool {
         test.wrappers.iter().all(|wrapper| match wrapper.effect {
             Effect::Cast(to) => to.is_temporal() && kind.is_temporal() || to.is_numeric() && kind.is_numeric(),

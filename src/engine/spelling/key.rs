@@ -52,7 +52,12 @@ impl Spelling {
             true => format!("{}({arguments})", function.to_ascii_lowercase()),
             false => format!("{function}({arguments})"),
         };
-        let with = |function: &str, value: &Value| call(function, format!("{}, {}", x(), self.literal(value, kind)));
+        let held = |bound: &Step, source: &KeyExpr, limit: &Value| {
+            let function = if matches!(bound, Step::AtLeast(_)) { "GREATEST" } else { "LEAST" };
+            call(function, format!("{}, {}", self.key(table, source), self.literal(limit, kind)))
+        };
+        // There, GREATEST(NULL, 1) is 1.
+        let skips_null = matches!(self.0, Dialect::Databricks | Dialect::Redshift | Dialect::ClickHouse);
         match step {
             Step::Truncate(unit) => self.truncate(&x(), *unit, kind),
             Step::ToDate => match self.0 {
@@ -85,11 +90,18 @@ impl Spelling {
             Step::Prefix(length) => format!("SUBSTR({}, 1, {length})", x()),
             Step::Hash(buckets) if self.0 == Dialect::Trino => format!("bucket({}, {buckets})", x()),
             Step::Hash(buckets) => format!("bucket({buckets}, {})", x()),
-            Step::AtLeast(least) => with("GREATEST", least),
-            Step::AtMost(most) => with("LEAST", most),
+            Step::AtLeast(limit) | Step::AtMost(limit) if skips_null => {
+                format!("CASE WHEN {} IS NOT NULL THEN {} END", operand(), held(step, inner, limit))
+            }
+            Step::AtLeast(limit) | Step::AtMost(limit) => held(step, inner, limit),
             Step::Coalesce(fallback) => match inner {
                 KeyExpr::Apply(Step::Bands(edges), source) => self.bands(table, source, edges, Some(fallback)),
-                _ => with("COALESCE", fallback),
+                KeyExpr::Apply(bound @ (Step::AtLeast(limit) | Step::AtMost(limit)), source)
+                    if skips_null && limit == fallback =>
+                {
+                    held(bound, source, limit)
+                }
+                _ => call("COALESCE", format!("{}, {}", x(), self.literal(fallback, kind))),
             },
         }
     }
