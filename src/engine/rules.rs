@@ -89,6 +89,19 @@ fn is_well_typed(expr: &KeyExpr, table: &Table) -> bool {
     }
 }
 
+pub fn may_be_null(expr: &KeyExpr, table: &Table) -> bool {
+    match expr {
+        KeyExpr::Column(name) => table.column(name).is_none_or(|column| column.nullable),
+        KeyExpr::Constant(value) => value.is_none(),
+        KeyExpr::Apply(Step::Coalesce(_), _) => false,
+        KeyExpr::Apply(Step::Bands(_), _) | KeyExpr::Unknown { .. } => true,
+        KeyExpr::Apply(_, inner) => may_be_null(inner, table),
+        KeyExpr::Case { arms, otherwise } => {
+            may_be_null(otherwise, table) || arms.iter().any(|(_, then)| may_be_null(then, table))
+        }
+    }
+}
+
 /// For engines with no skip indexes.
 pub fn no_indexes(engine: &dyn Engine, layout: &Layout) -> Result<(), String> {
     if layout.indexed.is_empty() { Ok(()) } else { Err(format!("{} has no skip indexes", engine.title())) }

@@ -4,9 +4,9 @@ use itertools::Itertools;
 
 use super::{ClickHouse, table_engine};
 use crate::engine::migration::{COPY_DIFFERS, WRITTEN_IN_SWAP, WRITTEN_SINCE, explained};
-use crate::engine::rules::has_clause;
+use crate::engine::rules::{has_clause, may_be_null};
 use crate::engine::{Change, Engine, Migration, Rebuild, Spelling};
-use crate::model::{Dialect, KeyExpr, Layout, Name, Step, Table, TableName};
+use crate::model::{Dialect, Layout, Name, Table, TableName};
 
 const SQL: Spelling = Spelling(Dialect::ClickHouse);
 
@@ -159,19 +159,6 @@ fn same_settings(table: &TableName, copy: &TableName) -> String {
 fn stored_columns(table: &Table) -> String {
     let materialized = table.columns.iter().filter(|column| has_clause(column, "MATERIALIZED"));
     ["*".to_string()].into_iter().chain(materialized.map(|column| SQL.name(&column.name))).join(", ")
-}
-
-fn may_be_null(expr: &KeyExpr, table: &Table) -> bool {
-    match expr {
-        KeyExpr::Column(name) => table.column(name).is_none_or(|column| column.nullable),
-        KeyExpr::Constant(value) => value.is_none(),
-        KeyExpr::Apply(Step::Coalesce(_), _) => false,
-        KeyExpr::Apply(Step::Bands(_), _) | KeyExpr::Unknown { .. } => true,
-        KeyExpr::Apply(_, inner) => may_be_null(inner, table),
-        KeyExpr::Case { arms, otherwise } => {
-            may_be_null(otherwise, table) || arms.iter().any(|(_, then)| may_be_null(then, table))
-        }
-    }
 }
 
 fn new_indexes<'a>(table: &Table, layout: &'a Layout) -> impl Iterator<Item = &'a Name> {

@@ -5,7 +5,7 @@ use std::ops::Bound::{Excluded, Included, Unbounded};
 use itertools::Itertools;
 
 use super::Spelling;
-use crate::engine::rules::is_struct_field;
+use crate::engine::rules::{is_struct_field, may_be_null};
 use crate::keys::result_type;
 use crate::model::{Dialect, KeyExpr, Step, Table, Type, Unit, Value, ValueSet, bound_value};
 
@@ -90,7 +90,7 @@ impl Spelling {
             Step::Prefix(length) => format!("SUBSTR({}, 1, {length})", x()),
             Step::Hash(buckets) if self.0 == Dialect::Trino => format!("bucket({}, {buckets})", x()),
             Step::Hash(buckets) => format!("bucket({buckets}, {})", x()),
-            Step::AtLeast(limit) | Step::AtMost(limit) if skips_null => {
+            Step::AtLeast(limit) | Step::AtMost(limit) if skips_null && may_be_null(inner, table) => {
                 format!("CASE WHEN {} IS NOT NULL THEN {} END", operand(), held(step, inner, limit))
             }
             Step::AtLeast(limit) | Step::AtMost(limit) => held(step, inner, limit),
