@@ -48,6 +48,17 @@ pub struct Branch<'a> {
     pub result: &'a KeyExpr,
 }
 
+impl Branch<'_> {
+    pub fn is_reachable(&self, admitted: &[&ValueSet]) -> bool {
+        admitted.iter().zip(&self.domain).all(|(admitted, domain)| domain.intersects(admitted))
+    }
+
+    /// The result, where it is a constant.
+    pub fn label(&self) -> Option<&Value> {
+        if let KeyExpr::Constant(value) = self.result { value.as_ref() } else { None }
+    }
+}
+
 impl<'a> Projection<'a> {
     pub fn new(expr: &'a KeyExpr, table: &'a Table) -> Self {
         let sources: Vec<_> = expr.sources().into_iter().map(|name| (name, kind_of(table, name))).collect();
@@ -83,12 +94,11 @@ impl<'a> Projection<'a> {
 
     /// The key's values when each source keeps to its typed set.
     pub fn implied(&self, admitted: &[&ValueSet]) -> ValueSet {
-        let reachable = |branch: &&Branch| branch.domain.iter().zip(admitted).all(|(a, b)| a.intersects(b));
         let (mut constants, mut computed) = (Vec::new(), Vec::new());
-        for branch in self.branches.iter().filter(reachable) {
-            match branch.result {
-                KeyExpr::Constant(Some(value)) => constants.push(value.clone()),
-                result => computed.push(self.values_of(result, &|i| branch.domain[i].intersection(admitted[i]))),
+        for branch in self.branches.iter().filter(|branch| branch.is_reachable(admitted)) {
+            match branch.label() {
+                Some(value) => constants.push(value.clone()),
+                None => computed.push(self.values_of(branch.result, &|i| branch.domain[i].intersection(admitted[i]))),
             }
         }
         computed.iter().fold(ValueSet::of(constants), |all, set| all.union(set))

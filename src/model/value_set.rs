@@ -119,6 +119,9 @@ impl ValueSet {
     }
 
     pub fn intersects(&self, other: &ValueSet) -> bool {
+        if self.is_unbounded() && !other.spans.is_empty() || other.is_unbounded() && !self.spans.is_empty() {
+            return true;
+        }
         let meets = |(low, high): &Span| {
             let first = other.spans.partition_point(|span| compare_cuts(high_cut(&span.1), low_cut(low)).is_le());
             other.spans.get(first).is_some_and(|span| compare_cuts(low_cut(&span.0), high_cut(high)).is_lt())

@@ -3,6 +3,7 @@
 use std::ops::Bound::{Excluded, Included, Unbounded};
 use std::ops::Range;
 
+use itertools::Itertools;
 use rayon::slice::ParallelSliceMut;
 use smallvec::SmallVec;
 
@@ -18,6 +19,8 @@ pub struct Ranked {
     pub rows_below: Vec<u32>,
     /// The rows in order of code; ties keep their order.
     pub sorted_rows: Vec<u32>,
+    /// Their codes.
+    pub sorted_codes: Vec<u32>,
 }
 
 /// A set of values in a column's codes. A constant that the sample lacks still has a place between two codes,
@@ -63,7 +66,9 @@ impl Ranked {
         for code in 1..rows_below.len() {
             rows_below[code] += rows_below[code - 1];
         }
-        let mut ranked = Ranked { values, codes, rows_below, sorted_rows: Vec::new() };
+        let mut sorted_codes = Vec::with_capacity(codes.len());
+        (0..).zip(&rows_below[1..]).for_each(|(code, &end)| sorted_codes.resize(end as usize, code));
+        let mut ranked = Ranked { values, codes, rows_below, sorted_rows: Vec::new(), sorted_codes };
         ranked.sorted_rows = ranked.sort(0..ranked.codes.len() as u32);
         ranked
     }
@@ -106,15 +111,10 @@ impl Ranked {
         self.rows_with(self.null_code()..self.null_code() + 1)
     }
 
-    /// The code of the row at this position in sorted order.
-    pub fn code_at(&self, position: u32) -> u32 {
-        self.codes[self.sorted_rows[position as usize] as usize]
-    }
-
     /// The value below which this share of the values lie, NULL aside.
     pub fn quantile(&self, share: f64) -> Option<&Value> {
         let last = self.rows_with(0..self.null_code()).checked_sub(1)?;
-        self.values.get(self.code_at((f64::from(last) * share).round() as u32) as usize)
+        self.values.get(self.sorted_codes[(f64::from(last) * share).round() as usize] as usize)
     }
 
     /// The least and greatest value that is not NaN or infinite.
@@ -131,7 +131,7 @@ impl Ranked {
             Ok(code) => (2 * code as u32 + 1).saturating_add_signed(step_if_present),
             Err(gap) => 2 * gap as u32,
         };
-        let mut spans = SmallVec::<[(u32, u32); 2]>::new();
+
         let ends = set.spans().iter().map(|(low, high)| {
             let low = match low {
                 Included(value) => place(value, 0),
@@ -145,17 +145,21 @@ impl Ranked {
             };
             (low, high)
         });
-        for (low, high) in ends.chain((set.nan && has_nan).then_some((end + 1, end + 1))) {
-            match spans.last_mut() {
-                Some(last) if low <= last.1 + 1 => last.1 = high,
-                _ => spans.push((low, high)),
-            }
-        }
-        Places { spans, null: set.null }
+        Places { null: set.null, ..Places::from_sorted(ends.chain((set.nan && has_nan).then_some((end + 1, end + 1)))) }
     }
 }
 
 impl Places {
+    pub fn of(places: impl Iterator<Item = u32>) -> Places {
+        Places::from_sorted(places.sorted_unstable().map(|place| (place, place)))
+    }
+
+    fn from_sorted(sorted: impl Iterator<Item = (u32, u32)>) -> Places {
+        let joined =
+            sorted.coalesce(|last, next| if next.0 <= last.1 + 1 { Ok((last.0, next.1)) } else { Err((last, next)) });
+        Places { spans: joined.collect(), null: false }
+    }
+
     /// The codes in each span. A span that lies in a gap gives an empty range, at the code after it.
     pub fn code_ranges(&self) -> impl Iterator<Item = Range<u32>> + '_ {
         self.spans.iter().map(|&(low, high)| low / 2..high.div_ceil(2))

@@ -88,10 +88,10 @@ pub fn how_sure(saving: Option<&Saving>, calibration: Option<&Calibration>) -> S
                 percent(calibration.miss_by_shape),
                 counted(calibration.runs, "logged run", "logged runs"),
             );
-            format!(
-                "For today's layout the model is {miss} {side} the {} that {runs} read ({by_shape} shape by shape).",
-                calibration.unit
-            )
+            match calibration.miss_by_shape < 0.001 {
+ true => format!("For today's layout the model matches the {} that {runs} read.", calibration.unit),
+ false => format!("For today's layout the model is {miss} {side} the {} that {runs} read ({by_shape} shape by shape).", calibration.unit),
+ }
         },
     );
     ["Simulated, not measured.".to_string()].into_iter().chain(held_out).chain([checked]).join(" ")

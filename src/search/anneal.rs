@@ -20,6 +20,8 @@ pub struct Scored {
 /// they take with even odds at first.
 const ROUNDS: [(usize, f64, f64); 3] = [(8, 0.3, 0.04), (4, 0.25, 0.015), (2, 0.3, 0.005)];
 const START_SHARE: f64 = 0.15;
+/// A round that gains less than this is the last.
+const STALLED: f64 = 0.005;
 const STARTERS: usize = 8;
 
 pub struct Annealer<'a> {
@@ -72,8 +74,14 @@ impl Annealer<'_> {
                 Some(self.anneal(100 * (round + 1) + chain, start, heat, budget * share / chains as f64))
             });
             let (ends, spent): (Vec<_>, Vec<_>) = ends.unzip();
+            let has_stalled = found
+                .first()
+                .is_none_or(|best| ends.iter().all(|end: &Scored| end.score > best.score * (1.0 - STALLED)));
             found.extend(ends);
             simulations.extend(spent);
+            if has_stalled {
+                break;
+            }
         }
         (best_of_each_kind(found), simulations.iter().sum())
     }

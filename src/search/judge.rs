@@ -79,7 +79,7 @@ pub fn complexity(layout: &Layout) -> f64 {
         }
     }
     let of_key = |key: &crate::model::Key| {
-        0.003 + 0.001 * branches(&key.expr) + if key.stored_as.is_some() { 0.01 } else { 0.0 }
+        0.003 + 0.0015 * branches(&key.expr) + if key.stored_as.is_some() { 0.01 } else { 0.0 }
     };
     1.0 + layout.keys().map(of_key).sum::<f64>()
 }

@@ -15,6 +15,7 @@ pub use proposals::{BucketProposal, bucket_proposals};
 pub use space::Limits;
 
 use self::anneal::{Annealer, Scored};
+use self::bucket::Labels;
 use self::grow::Grower;
 use self::judge::{Candidate, Judge, Slot};
 use self::space::{Recipe, Space};
@@ -24,7 +25,7 @@ use crate::simulate::{Arrangement, Simulator};
 
 /// The work that one table's search may take, in values visited. A count and not a time, so that every machine
 /// gives the same advice.
-const WORK: f64 = 1.6e9;
+const WORK: f64 = 2.2e9;
 const SIMPLE_SHARE: f64 = 0.12;
 
 pub struct Request<'a> {
@@ -70,8 +71,11 @@ pub fn search(request: Request) -> Found {
         cluster: keep(&current.cluster, &limits.cluster_fixed),
         order: current.order,
     };
-    let work_each = (simulator.rows.len() * (simulator.rows.columns.len() + 6) + simulator.reads.len() * 100) as f64;
-    let budget = (WORK / work_each).min(400.0 * space.dimensions.len().pow(2) as f64).min(10_000.0);
+    let (rows, columns) = (simulator.rows.len() as f64, simulator.rows.columns.len() as f64);
+    let blocks = simulator.rows.scale * rows / block_rows.max(simulator.finest_block_rows());
+    let per_read = if space.labels == Labels::Narrow { 600.0 } else { 200.0 };
+    let work_each = rows * (columns + 8.0) + 12.0 * blocks * (columns + 2.0) + simulator.reads.len() as f64 * per_read;
+    let budget = (WORK / work_each).min(300.0 * space.dimensions.len().pow(2) as f64).min(10_000.0);
     let has_trees = space.cuttable() != 0;
     let simple_budget = if has_trees { budget * SIMPLE_SHARE } else { budget / 2.0 };
     let (simple, first_count) = Annealer { judge, grower, simple: true }.search(&kept, &[], simple_budget);

@@ -8,6 +8,8 @@ use super::prepared::PreparedKey;
 use crate::model::Order;
 use crate::profile::Ranked;
 
+const DRAWS: usize = 512;
+
 pub struct Blocks<'a> {
     /// Partition keys, then cluster keys.
     keys: Vec<&'a PreparedKey>,
@@ -20,6 +22,7 @@ pub struct Blocks<'a> {
     stretches: Vec<Option<(u32, u32)>>,
     /// Draws of how far towards the edge of a distribution a block's unsampled rows reach.
     reaches: Vec<f32>,
+    ignores_sampled_rows: bool,
 }
 
 /// How to cut the sorted rows.
@@ -28,6 +31,8 @@ pub struct Cut {
     pub sampled_rows: f64,
     /// The rows of each block that the sample lacks.
     pub unseen_rows: f64,
+    /// Where the sampled rows are a small part of each block, do not look at them.
+    pub hurried: bool,
 }
 
 pub fn sort(partition: &[&PreparedKey], cluster: &[&PreparedKey], order: Order, rows: usize) -> Vec<u32> {
@@ -69,10 +74,17 @@ impl<'a> Blocks<'a> {
         let mut rng = fastrand::Rng::with_seed(0);
         // The greatest of n uniform draws is one draw to the power 1/n.
         let reaches =
-            (0..509 * usize::from(is_sampled)).map(|_| rng.f64().powf(1.0 / cut.unseen_rows) as f32).collect();
+            (0..DRAWS * usize::from(is_sampled)).map(|_| rng.f64().powf(1.0 / cut.unseen_rows) as f32).collect();
         let keys = [partition, cluster].concat();
-        let mut blocks =
-            Blocks { keys, order, starts: Vec::new(), far_edges: Vec::new(), stretches: Vec::new(), reaches };
+        let mut blocks = Blocks {
+            keys,
+            order,
+            starts: Vec::new(),
+            far_edges: Vec::new(),
+            stretches: Vec::new(),
+            reaches,
+            ignores_sampled_rows: cut.hurried && cut.unseen_rows > 10.0 * cut.sampled_rows,
+        };
         for range in partitions(partition, &blocks.order) {
             let offsets = (0..).map(|block| (f64::from(block) * cut.sampled_rows + 1e-6) as usize);
             let mut starts =
@@ -133,11 +145,12 @@ impl<'a> Blocks<'a> {
     /// Each block's zone on the sample's column number `index`.
     pub fn column_zones(&self, index: usize, column: &Ranked) -> Vec<Zone> {
         let related: Vec<_> = self.keys.iter().enumerate().filter(|(_, key)| key.envelopes.relates_to(index)).collect();
+        let whole = Zone::whole(column);
         self.zones(column, index, |block| {
             let bounds = related
                 .iter()
                 .filter_map(|&(depth, key)| key.envelopes.bound(&key.ranked, self.stretch(block, depth)?, index));
-            bounds.fold(Zone::whole(column), Zone::intersection)
+            bounds.fold(whole, Zone::intersection)
         })
     }
 
@@ -156,25 +169,22 @@ impl<'a> Blocks<'a> {
     /// What the sampled rows show, widened by the rows that were not sampled, which fall anywhere within `bound`.
     fn zones(&self, column: &Ranked, salt: usize, bound: impl Fn(usize) -> Zone) -> Vec<Zone> {
         let null_share = column.null_rows() as f32 / column.codes.len() as f32;
-        let zone = |block: usize| {
-            let seen = Zone::of_rows(column, self.rows_of(block));
-            if self.reaches.is_empty() {
-                return seen;
-            }
-            let reach = |side: usize| self.reaches[(block * 3 + side + salt * 67) % 509];
-            let mut unseen = bound(block);
-            if unseen.low < unseen.high {
+        let widen = |block: usize, mut unseen: Zone| {
+            let reach = |side: usize| self.reaches[(block * 3 + side + salt * 67) % DRAWS];
+            if unseen.high.saturating_sub(unseen.low) > 1 {
                 let (from, to) = (column.rows_below[unseen.low as usize], column.rows_below[unseen.high as usize]);
-                let short_by = |side| (((to - from) as f32 * (1.0 - reach(side))) as u32).min(to - from - 1);
-                if short_by(0) > 0 {
-                    unseen.low = column.code_at(from + short_by(0));
-                }
-                if short_by(1) > 0 {
-                    unseen.high = column.code_at(to - 1 - short_by(1)) + 1;
-                }
+                let short_by = |side| (((to - from) as f32 * (1.0 - reach(side))) as u32).min((to - from - 1) / 2);
+                let (first, last) = (from + short_by(0), to - 1 - short_by(1));
+                (unseen.low, unseen.high) =
+                    (column.sorted_codes[first as usize], column.sorted_codes[last as usize] + 1);
             }
             unseen.null &= null_share >= 1.0 - reach(2);
-            seen.hull(unseen)
+            unseen
+        };
+        let zone = |block: usize| match (self.reaches.is_empty(), self.ignores_sampled_rows) {
+            (true, _) => Zone::of_rows(column, self.rows_of(block)),
+            (false, true) => widen(block, bound(block)),
+            (false, false) => widen(block, bound(block)).hull(Zone::of_rows(column, self.rows_of(block))),
         };
         (0..self.len()).map(zone).collect()
     }

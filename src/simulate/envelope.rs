@@ -5,7 +5,7 @@
 //! regions of a nation, the receipt dates near a ship date.
 
 use super::rows::Rows;
-use crate::keys::{Projection, evaluate};
+use crate::keys::Projection;
 use crate::model::{KeyExpr, Step};
 use crate::profile::Ranked;
 
@@ -34,6 +34,7 @@ impl Zone {
         Zone { low: first, high: last + 1, null: last == column.null_code() }.intersection(Zone::whole(column))
     }
 
+    #[inline]
     pub fn of_rows(column: &Ranked, rows: &[u32]) -> Zone {
         let codes = || rows.iter().map(|&row| column.codes[row as usize]);
         let (low, top) = codes().fold((u32::MAX, 0), |(low, top), code| (low.min(code), top.max(code)));
@@ -113,6 +114,7 @@ impl Envelopes {
     }
 
     /// What column number `index` can be in rows whose key has a code in `first..=last`.
+    #[inline]
     pub fn bound(&self, key: &Ranked, (first, last): (u32, u32), index: usize) -> Option<Zone> {
         match &self.columns[index] {
             Envelope::Unrelated => None,
@@ -188,7 +190,7 @@ fn stated_bounds(expr: &KeyExpr, key: &Ranked, rows: &Rows) -> Option<Vec<Vec<Zo
     let whole: Vec<Zone> = rows.columns.iter().map(|column| Zone::whole(&column.ranked)).collect();
     let mut bounds = vec![whole; key.values.len() + 1];
     let projection = Projection::new(expr, rows.table);
-    let is_labelled = projection.branches.iter().all(|branch| matches!(branch.result, KeyExpr::Constant(Some(_))));
+    let is_labelled = projection.branches.iter().all(|branch| branch.label().is_some());
     for (source, (name, _)) in projection.sources.iter().enumerate() {
         let index = rows.index_of(name)?;
         let column = &rows.columns[index].ranked;
@@ -196,8 +198,7 @@ fn stated_bounds(expr: &KeyExpr, key: &Ranked, rows: &Rows) -> Option<Vec<Vec<Zo
             (true, _) => {
                 bounds.iter_mut().for_each(|zones| zones[index] = Zone::EMPTY);
                 for branch in &projection.branches {
-                    let code =
-                        evaluate(branch.result, &|_| None).and_then(|label| key.values.binary_search(&label).ok());
+                    let code = branch.label().and_then(|label| key.values.binary_search(label).ok());
                     let places = column.places(&branch.domain[source]);
                     let zones =
                         places.code_ranges().map(|codes| Zone { low: codes.start, high: codes.end, null: false });

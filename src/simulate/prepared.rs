@@ -73,18 +73,21 @@ impl Simulator<'_> {
     fn tests_by_rewriting(&self, expr: &KeyExpr, key: &Ranked) -> Vec<Option<Places>> {
         let projection = Projection::new(expr, self.rows.table);
         let indexes: Vec<_> = projection.sources.iter().filter_map(|(name, _)| self.rows.index_of(name)).collect();
+        let labels: Option<Vec<_>> =
+            projection.branches.iter().map(|branch| Some(key.values.binary_search(branch.label()?))).collect();
         let ask = |sets: &[u32]| {
-            projection.implied(
-                &indexes.iter().zip(sets).map(|(&i, &set)| &self.domains.sets[i][set as usize]).collect::<Vec<_>>(),
-            )
+            let admitted: Vec<_> =
+                indexes.iter().zip(sets).map(|(&i, &set)| &self.domains.sets[i][set as usize]).collect();
+            let Some(labels) = &labels else { return key.places(&projection.implied(&admitted)) };
+            // The same answer, without building a set of values first.
+            let reached = projection.branches.iter().zip(labels).filter(|(branch, _)| branch.is_reachable(&admitted));
+            Places::of(reached.map(|(_, label)| label.map_or_else(|gap| 2 * gap, |code| 2 * code + 1) as u32))
         };
         let unfiltered = ask(&vec![0; indexes.len()]);
         let mut answers = FxHashMap::<Vec<u32>, Option<Places>>::default();
         let tests = self.domains.of_reads.iter().map(|sets| {
             let answer = answers.entry(indexes.iter().map(|&i| sets[i]).collect());
-            answer
-                .or_insert_with_key(|sets| Some(ask(sets)).filter(|set| *set != unfiltered).map(|set| key.places(&set)))
-                .clone()
+            answer.or_insert_with_key(|sets| Some(ask(sets)).filter(|places| *places != unfiltered)).clone()
         });
         tests.collect()
     }

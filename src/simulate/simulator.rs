@@ -46,7 +46,8 @@ pub struct Options {
     pub block_rows: f64,
     /// Queries that can be are rewritten to name the stored keys.
     pub rewritten: bool,
-    /// Leave out a sparse index, which is slow to ask and adds little to min/max indexes on the same columns.
+    /// For a search: leave out what is slow and adds little. That is a sparse index beside min/max indexes on the
+    /// same columns, and the few sampled rows of a block beside its many unsampled ones.
     pub hurried: bool,
 }
 
@@ -222,6 +223,7 @@ impl<'a> Simulator<'a> {
         let cut = Cut {
             sampled_rows: block_rows / self.rows.scale,
             unseen_rows: options.block_rows * (1.0 - 1.0 / self.rows.scale),
+            hurried: options.hurried,
         };
         let mut partition: Vec<&PreparedKey> = arrangement.partition.iter().map(|key| &**key).collect();
         let mut cluster: Vec<&PreparedKey> = arrangement.cluster.iter().map(|key| &**key).collect();
