@@ -44,7 +44,7 @@ impl Evidence {
         let prepare = |entry: &Entry| Prepared::of(entry, &config, dialect, sampling);
         let notes = log.read(dialect, prepare, |entry, prepared| builder.add(entry, prepared))?;
         evidence.workload = builder.finish(&evidence.catalog);
-        evidence.workload.coverage.caveats = notes.caveats;
+        evidence.workload.coverage.caveats.extend(notes.caveats);
         if evidence.workload.shapes.is_empty() {
             return Err(evidence.nothing_usable(&notes.warnings));
         }

@@ -30,6 +30,8 @@ enum Escapes {
 pub(super) struct Style {
     delimiter: u8,
     escapes: Escapes,
+    /// A space follows each delimiter.
+    spaced: bool,
     pub header: Vec<String>,
 }
 
@@ -38,7 +40,7 @@ impl Style {
     /// The header is the row with the most `known` names, or else the first that is as wide as those below it.
     pub fn find(head: &[u8], known: &dyn Fn(&str) -> bool) -> (Style, usize) {
         let candidates = b",\t;|".map(|delimiter| {
-            let mut style = Style { delimiter, escapes: Escapes::Doubled, header: Vec::new() };
+            let mut style = Style { delimiter, escapes: Escapes::Doubled, spaced: false, header: Vec::new() };
             let rows = style.first_rows(head);
             let widths = rows.iter().map(|(cells, _)| cells.len()).counts();
             let usual = widths.into_iter().max_by_key(|&(width, rows)| (rows, width)).map_or(1, |(width, _)| width);
@@ -55,6 +57,8 @@ impl Style {
         let [first, others @ ..] = candidates;
         let (_, mut style, end) =
             others.into_iter().fold(first, |best, next| if next.0 < best.0 { next } else { best });
+        let header_line = head[..end].trim_ascii_end().rsplit(|&byte| byte == b'\n').next().unwrap_or_default();
+        style.spaced = header_line.split(|&byte| byte == style.delimiter).skip(1).all(|name| name.starts_with(b" "));
         style.settle_escapes(&head[end..]);
         (style, end)
     }
@@ -168,6 +172,7 @@ impl Style {
             let mut row = fields.row(line);
             for (index, want, key) in &mut wanted {
                 let cell = record.get(*index).unwrap_or_default();
+                let cell = cell.strip_prefix(b" ").filter(|_| self.spaced && *index > 0).unwrap_or(cell);
                 if !matches!(cell, b"" | br"\N" | br"\\N" | b"NULL" | b"null") {
                     let text = row.decode(cell);
                     let text = if self.escapes == Escapes::Unquoted { unescape(text) } else { text };

@@ -28,7 +28,10 @@ enum Scanned {
 impl Splitter {
     pub fn new(head: &[u8], wrappers: &'static [&'static str]) -> Splitter {
         let head = head.trim_ascii_start();
-        let is_object = |line: &[u8]| line.starts_with(b"{") && line.trim_ascii_end().ends_with(b"}");
+        let is_object = |line: &[u8]| {
+            let line = line.trim_ascii_end();
+            line.starts_with(b"{") && line.ends_with(b"}") && !line.contains(&b'\r')
+        };
         let mut splitter = Splitter { by_line: false, wrappers, in_wrapper: false };
         splitter.by_line = !head.starts_with(b"[")
             && head.split(|&byte| byte == b'\n').take(2).any(is_object)
@@ -82,6 +85,11 @@ impl Splitter {
     }
 }
 
+/// A line that people put around JSON: a comment, or a Markdown fence.
+pub(super) fn is_remark(line: &[u8]) -> bool {
+    line.starts_with(b"//") || line.starts_with(b"#") || line.starts_with(b"```")
+}
+
 fn string_end(bytes: &[u8], mut at: usize) -> Option<usize> {
     loop {
         at += memchr::memchr2(b'"', b'\\', bytes.get(at..)?)? + 1;
@@ -115,8 +123,8 @@ impl Objects {
             None => {
                 for (end, line) in memchr::memchr_iter(b'\n', bytes).chain([bytes.len()]).zip(line..) {
                     let record = bytes[std::mem::replace(&mut at, end + 1)..end].trim_ascii();
-                    if !record.is_empty() {
-                        visit(line, record);
+                    if !record.is_empty() && !is_remark(record) {
+                        visit(line, record.strip_suffix(b",").unwrap_or(record));
                     }
                 }
             }

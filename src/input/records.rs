@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 use super::arrow::{self, Parquet};
 use super::delimited::Style;
 use super::fields::{BadRow, Fields, Row, field_key};
-use super::json::{Objects, Splitter};
+use super::json::{Objects, Splitter, is_remark};
 use super::stream::{self, Opened, Piece, Text};
 use crate::error::Result;
 
@@ -69,8 +69,11 @@ impl Source {
             }
         };
         let head = text.head()?;
-        if is_json(head) {
-            let mut splitter = Splitter::new(head, hints.wrappers);
+        let remarks =
+            head.split_inclusive(|&byte| byte == b'\n').take_while(|line| is_remark(line)).map(<[u8]>::len).sum();
+        if is_json(&head[remarks..]) {
+            let mut splitter = Splitter::new(&head[remarks..], hints.wrappers);
+            text.skip(remarks);
             let mut first = next_objects(&mut text, &mut splitter)?;
             // A piece ends early before a record that is longer than the rest of it.
             while first.as_ref().is_some_and(|chunk| matches!(&chunk.0, Unparsed::Json(objects) if objects.is_empty()))

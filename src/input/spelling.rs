@@ -39,6 +39,11 @@ pub(super) fn as_temporal(value: Value, kind: Type) -> Option<Value> {
     Some(if kind == Type::Date { Value::Date(micros.div_euclid(MICROS_PER_DAY) as i32) } else { Value::Time(micros) })
 }
 
+/// How R, pandas and spreadsheets write a missing number or date.
+pub fn is_missing(text: &str) -> bool {
+    ["", "na", "n/a", "#n/a", "none", "nat", "-"].iter().any(|word| text.eq_ignore_ascii_case(word))
+}
+
 pub fn flag(text: &str) -> Option<bool> {
     let among = |words: [&str; 5]| words.iter().any(|word| text.trim().eq_ignore_ascii_case(word));
     let yes = among(["true", "t", "yes", "y", "1"]);
@@ -100,7 +105,7 @@ pub fn instant(text: &str, day_first: Option<bool>) -> Option<Value> {
 /// A date, or a date and time. One with no zone is in UTC.
 pub fn time(text: &str, day_first: Option<bool>) -> Option<Value> {
     Value::parse_temporal(text).or_else(|| {
-        let text = text.trim();
+        let text = text.trim().replace(char::is_whitespace, " ");
         let clock_at = text.find(':').map(|colon| text[..colon].trim_end_matches(|c: char| c.is_ascii_digit()).len());
         let (day, clock) = text.split_at(clock_at.unwrap_or(text.len()));
         let date = date(day.trim_end_matches('T'), day_first)?;

@@ -31,6 +31,14 @@ struct Reading {
     disputed: Example,
 }
 
+impl Reading {
+    fn misfit(&self, convention: usize, column: &str) -> Option<String> {
+        let (line, text) = self.first_misfit[convention].as_ref()?;
+        let (kind, count) = (self.kind, self.misfits[convention]);
+        Some(format!("line {line}: `{text}` in column `{column}` is not of its type, {kind:?} ({count} such in all)"))
+    }
+}
+
 pub(super) struct Verdict {
     pub kind: Type,
     pub convention: Convention,
@@ -47,13 +55,16 @@ impl Survey {
 
     pub fn add(&mut self, line: u64, text: &str) {
         let text = text.trim();
-        if text.is_empty() {
+        if spelling::is_missing(text) {
             return;
         }
         self.cells += 1;
         self.nested += u64::from(text.starts_with(['[', '{']) && text.ends_with([']', '}']));
         let inferring = self.declared.is_none();
-        for reading in self.readings.iter_mut().filter(|reading| !inferring || reading.misfits.contains(&0)) {
+        let hopeless =
+            |reading: &Reading| inferring && reading.misfits.iter().all(|&misfits| misfits > 8 + self.cells / 10);
+        self.readings.retain(|reading| !hopeless(reading));
+        for reading in &mut self.readings {
             let read = |convention| match inferring {
                 true => inferred(text, reading.kind, convention),
                 false => spelling::value(text, reading.kind, convention),
@@ -74,7 +85,12 @@ impl Survey {
     pub fn merge(&mut self, later: Survey) {
         self.cells += later.cells;
         self.nested += later.nested;
-        for (reading, later) in self.readings.iter_mut().zip(later.readings) {
+        let in_both = |ours: &[Reading], theirs: &[Reading]| {
+            ours.iter().filter(|one| theirs.iter().any(|other| other.kind == one.kind)).cloned().collect::<Vec<_>>()
+        };
+        let theirs = in_both(&later.readings, &self.readings);
+        self.readings = in_both(&self.readings, &theirs);
+        for (reading, later) in self.readings.iter_mut().zip(theirs) {
             reading.disputed = reading.disputed.take().or(later.disputed);
             for (index, example) in later.first_misfit.into_iter().enumerate() {
                 reading.misfits[index] += later.misfits[index];
@@ -91,7 +107,11 @@ impl Survey {
             |reading: &&Reading| self.declared.is_some() || reading.kind != Type::Int || reading.misfits[0] == 0;
         let Some(reading) = self.readings.iter().filter(fits).find(plausible) else {
             let otherwise = if self.cells > 0 && self.nested == self.cells { Type::Other } else { Type::Text };
-            return Ok(Verdict { kind: self.declared.unwrap_or(otherwise), convention: CONVENTIONS[0], warning: None });
+            let nearly = self.readings.iter().find(|reading| reading.misfits[0] * 10 <= self.cells);
+            let warning = nearly
+                .and_then(|reading| reading.misfit(0, name))
+                .map(|misfit| format!("{misfit}; the column is read as text"));
+            return Ok(Verdict { kind: self.declared.unwrap_or(otherwise), convention: CONVENTIONS[0], warning });
         };
         let kind = reading.kind;
         if let Some((line, text)) = reading.disputed.as_ref().filter(|_| reading.misfits[0] == reading.misfits[1])
@@ -103,9 +123,7 @@ impl Survey {
         }
         let best = usize::from(reading.misfits[1] < reading.misfits[0]);
         let misfits = reading.misfits[best];
-        let problem = reading.first_misfit[best].as_ref().map(|(line, text)| {
-            format!("line {line}: `{text}` in column `{name}` is not of its type, {kind:?} ({misfits} such in all)")
-        });
+        let problem = reading.misfit(best, name);
         match problem {
             Some(problem) if misfits * 100 > self.cells => Err(format!("{problem}; correct the file or the schema")),
             _ => {

@@ -47,6 +47,8 @@ fn encodings() -> Vec<Vec<u8>> {
         "id\tquery\n1\ta \"b\",\\nc\n\\N\té\n".into(),
         "id,query\n1,\"a \\\"b\\\",\nc\"\nid,query\nNULL,é\n".into(),
         objects.join("\n"),
+        objects.join("\r"),
+        format!("```json\n{},\n```\n", objects.join("\n")),
         format!("[\n{}\n]", objects.join(",\n")),
         format!(
             "{{\"kind\": {{}}, \"jobs\": [{}], \"next\": {{\"id\": 9}}}}\n{{\"jobs\": [{}]}}",
@@ -147,6 +149,8 @@ fn types_and_spellings_are_read_from_the_whole_column() {
     for (text, declared, kind, values) in [
         ("x,y\n1,a\n,a\n-3,a", None, Type::Int, "1 - -3"),
         ("x,y\n1,a\n2.500,a", None, Type::Float, "1 2.5"),
+        ("y, x\n1, a b\n2, ", None, Type::Text, "a b -"),
+        ("x,y\nNA,a\n2,a", None, Type::Int, "- 2"),
         ("x,y\n007,a\n12,a", None, Type::Text, "007 12"),
         ("x,y\n\"1,234.5\",a\n2,a", None, Type::Float, "1234.5 2"),
         ("x;y\n1.234,5;a\n2,25;a", None, Type::Float, "1234.5 2.25"),
@@ -174,6 +178,13 @@ fn what_could_be_misread_is_refused() {
         let error = column(text, declared).unwrap_err().to_string();
         assert!(error.contains(message), "{error}");
     }
+}
+
+#[test]
+fn one_stray_cell_that_makes_a_column_text_is_reported() {
+    let read = read_columns(file(format!("x,y\n{}Total,a", "1,a\n".repeat(20))).path(), &|_| None, 100).unwrap();
+    assert_eq!((read.columns[0].kind, read.warnings.len()), (Type::Text, 1));
+    assert!(read.warnings[0].contains("line 22: `Total` in column `x`"), "{:?}", read.warnings);
 }
 
 #[test]

@@ -4,14 +4,16 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use clap::ValueEnum;
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::formats::{self, Format};
-use super::record::{Mapping, Trouble};
+use super::mapping::Mapping;
+use super::record::{Record, Trouble};
 use super::{Entry, LeftOut, script};
 use crate::config::{LogField, LogSettings};
 use crate::error::{Error, Result};
-use crate::input::{BadRow, Chunk, Hints, NOT_UTF8, Source, Text, field_key};
+use crate::input::{BadRow, Chunk, Hints, NOT_UTF8, Row, Source, Text, field_key};
 use crate::model::{Dialect, EngineName};
 
 type Batches = Box<dyn Iterator<Item = Result<Batch>> + Send>;
@@ -69,12 +71,14 @@ impl LogFile {
         if records.names().is_empty() && !records.is_json() {
             return Ok(file(None, None, Body::Batches(Box::new(std::iter::empty()))));
         }
-        let mapping = Arc::new(Mapping::new(&records, settings).map_err(|why| Error::file(path, why))?);
-        let format = mapping.format;
+        let mut mapping = Mapping::new(&records, settings).map_err(|why| Error::file(path, why))?;
         let mut chunks = records.chunks(&mapping.fields)?.peekable();
-        let engine = format.engine.or_else(|| named_engine(chunks.peek()?.as_ref().ok()?, &mapping));
+        let (named_engine, day_first) =
+            chunks.peek().into_iter().flatten().next().map(|chunk| survey(chunk, &mapping)).unwrap_or_default();
+        mapping.settings.day_first = settings.day_first.or(day_first);
+        let (format, mapping) = (mapping.format, Arc::new(mapping));
         let batches = chunks.map(move |chunk| Ok(Batch::Rows(chunk?, mapping.clone())));
-        Ok(file(engine, Some(format), Body::Batches(Box::new(batches))))
+        Ok(file(format.engine.or(named_engine), Some(format), Body::Batches(Box::new(batches))))
     }
 
     pub fn batches(self, dialect: Dialect) -> impl Iterator<Item = Result<(Origin, Batch)>> + Send {
@@ -86,16 +90,23 @@ impl LogFile {
     }
 }
 
-/// The engine that a plain log names in a `dialect` field.
-fn named_engine(chunk: &Chunk, mapping: &Mapping) -> Option<EngineName> {
-    let mut engine = None;
+/// What the first rows show: the engine that a plain log names in a `dialect` field, and whether days precede months.
+fn survey(chunk: &Chunk, mapping: &Mapping) -> (Option<EngineName>, Option<bool>) {
+    let (mut engine, mut orders) = (None, FxHashSet::default());
     chunk.rows(&mapping.fields, |row| {
-        engine = engine.or_else(|| match mapping.record(row.ok()?).text(LogField::Dialect)? {
+        let Ok(record) = row.map(|row| Record::new(mapping, row)) else { return };
+        orders.extend(record.shows_day_first());
+        engine = engine.or_else(|| match record.text(LogField::Dialect)? {
             "trino" | "athena" => Some(EngineName::Iceberg),
             name => EngineName::from_str(name, true).ok(),
         });
     });
-    engine
+    (engine, orders.into_iter().exactly_one().ok())
+}
+
+fn statement_row<'a>(row: &'a Row<'a>, mapping: &Mapping) -> std::result::Result<&'a Row<'a>, BadRow> {
+    let stray = || BadRow { line: row.line, why: "the row has neither SQL text nor a time".into() };
+    Record::new(mapping, row).is_statement().then_some(row).ok_or_else(stray)
 }
 
 impl Batch {
@@ -104,24 +115,26 @@ impl Batch {
         let mut problems = Problems::default();
         match self {
             Batch::Entries(entries) => entries.into_iter().for_each(|entry| visit(entry, None)),
-            Batch::Rows(chunk, mapping) => chunk.rows(&mapping.fields, |row| match row {
-                Ok(row) => {
-                    let (record, bad) = (mapping.record(row), |why| BadRow { line: row.line, why });
-                    visit(record.entry(), record.count(LogField::Sequence));
-                    match record.trouble.take() {
-                        Some(Trouble::Ambiguous(why)) => problems.fatal = problems.fatal.take().or(Some(bad(why))),
-                        Some(Trouble::Unknown(why)) => problems.passed.push((bad(why), "taken as unknown")),
-                        None if row.not_utf8 => {
-                            problems.passed.push((bad(NOT_UTF8.into()), "some characters are lost"))
+            Batch::Rows(chunk, mapping) => {
+                chunk.rows(&mapping.fields, |row| match row.and_then(|row| statement_row(row, &mapping)) {
+                    Ok(row) => {
+                        let (record, bad) = (Record::new(&mapping, row), |why| BadRow { line: row.line, why });
+                        visit(record.entry(), record.count(LogField::Sequence));
+                        match record.trouble.take() {
+                            Some(Trouble::Ambiguous(why)) => problems.fatal = problems.fatal.take().or(Some(bad(why))),
+                            Some(Trouble::Unknown(why)) => problems.passed.push((bad(why), "taken as unknown")),
+                            None if row.not_utf8 => {
+                                problems.passed.push((bad(NOT_UTF8.into()), "some characters are lost"))
+                            }
+                            None => {}
                         }
-                        None => {}
                     }
-                }
-                Err(bad) => {
-                    visit(Entry { left_out: Some(LeftOut::Unreadable), ..Entry::new("") }, None);
-                    problems.passed.push((bad, "left out"));
-                }
-            }),
+                    Err(bad) => {
+                        visit(Entry { left_out: Some(LeftOut::Unreadable), ..Entry::new("") }, None);
+                        problems.passed.push((bad, "left out"));
+                    }
+                })
+            }
         }
         problems
     }

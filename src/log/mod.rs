@@ -3,6 +3,7 @@
 mod entry;
 mod file;
 mod formats;
+mod mapping;
 mod notes;
 mod pieces;
 mod record;
@@ -67,6 +68,9 @@ impl<'a> Log<'a> {
             }
         }
         let unknown = || {
+            if paths[0].metadata().is_ok_and(|found| found.is_file() && found.len() == 0) {
+                return Error::file(&paths[0], "the file is empty; export the log again");
+            }
             Error::file(
                 &paths[0],
                 "the log does not show its warehouse; name it with --engine or as `engine` in the config",
@@ -138,6 +142,10 @@ fn apply(settings: &LogSettings, default_schema: &TableName, entry: &mut Entry) 
         entry.default_schema.clone_from(&default_schema.0);
     }
     entry.leave_out_if(entry.text.len() > MAX_STATEMENT_BYTES, LeftOut::TooLarge);
+    // To the parser only a line feed ends a comment.
+    if entry.text.contains('\r') && !entry.text.contains('\n') {
+        entry.text = entry.text.replace('\r', "\n");
+    }
     if entry.left_out != Some(LeftOut::Unreadable) {
         let outside = (!settings.admits_time(entry.time)).then_some(LeftOut::OutsideWindow);
         let other = (!settings.admits_user(entry.user.as_deref())).then_some(LeftOut::OtherUser);

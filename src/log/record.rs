@@ -5,27 +5,16 @@ use std::cell::RefCell;
 use jiff::Timestamp;
 use serde_json::Value as Json;
 
-use super::formats::Format;
+use super::mapping::Mapping;
 use super::{Entry, LeftOut};
 use crate::config::LogField::{self, *};
-use crate::config::LogSettings;
-use crate::input::{Fields, Records, Row, spelling};
+use crate::input::{Row, spelling};
 use crate::model::{MICROS_PER_DAY, Name, Usage};
 
 /// The most characters that a spreadsheet keeps in a cell.
 const SPREADSHEET_CELL: usize = 32_767;
 /// 1970-01-01 as a spreadsheet counts days.
 const SPREADSHEET_EPOCH: f64 = 25_569.0;
-
-/// Where one file keeps each field.
-pub(super) struct Mapping {
-    pub format: &'static Format,
-    pub fields: Fields,
-    /// By `LogField`: the slots to try, with their names.
-    places: Vec<Vec<(usize, String)>>,
-    settings: LogSettings,
-    decimal_comma: bool,
-}
 
 /// A cell that could not be read.
 pub(super) enum Trouble {
@@ -35,62 +24,17 @@ pub(super) enum Trouble {
     Ambiguous(String),
 }
 
-impl Mapping {
-    pub fn new(records: &Records, settings: &LogSettings) -> Result<Mapping, String> {
-        let format = Format::of(records);
-        let (mut fields, mut places) = (Fields::default(), vec![Vec::new(); LogField::COUNT]);
-        let mut add = |field: LogField, path: String| places[field as usize].push((fields.add(&path), path));
-        let found = || {
-            records
-                .names()
-                .iter()
-                .take(12)
-                .map(|name| name.chars().take(30).collect())
-                .collect::<Vec<String>>()
-                .join(", ")
-        };
-        for (&field, path) in &settings.fields {
-            if !records.may_have(path) {
-                return Err(format!("[log.fields] names `{path}`, which is not among its fields ({})", found()));
-            }
-            add(field, path.clone());
-        }
-        let mut listed: Vec<_> = format.fields.iter().map(|(field, _)| *field).chain([Weight]).collect();
-        listed.dedup();
-        for field in listed.into_iter().filter(|field| !settings.fields.contains_key(field)) {
-            let paths = format.paths(field).chain((field == Weight).then(|| "weight".into()));
-            paths.filter(|path| records.may_have(path)).for_each(|path| add(field, path));
-        }
-        // The first records of an audit log or a job list may all be other events.
-        let nested = records.is_json() && format.engine.is_some();
-        if !nested && !places[Query as usize].iter().any(|(_, path)| records.has(path) || path.contains('.')) {
-            return Err(format!(
-                "no field holds SQL text (it has: {}); export it with a header and a `query` field, \
-                 or name the field as `query` under [log.fields]",
-                found()
-            ));
-        }
-        Ok(Mapping {
-            format,
-            fields,
-            places,
-            settings: settings.clone(),
-            decimal_comma: records.suggests_decimal_comma(),
-        })
-    }
-
-    pub fn record<'a>(&'a self, row: &'a Row<'a>) -> Record<'a> {
-        Record { mapping: self, row, trouble: RefCell::new(None) }
-    }
-}
-
 pub(super) struct Record<'a> {
     mapping: &'a Mapping,
     row: &'a Row<'a>,
     pub trouble: RefCell<Option<Trouble>>,
 }
 
-impl Record<'_> {
+impl<'a> Record<'a> {
+    pub fn new(mapping: &'a Mapping, row: &'a Row<'a>) -> Self {
+        Record { mapping, row, trouble: RefCell::new(None) }
+    }
+
     /// Whether the export may have this field at all.
     pub fn has(&self, field: LogField) -> bool {
         !self.mapping.places[field as usize].is_empty()
@@ -115,8 +59,13 @@ impl Record<'_> {
         self.text(field).and_then(spelling::flag)
     }
 
+    /// A field that `parse` cannot read is reported as not being `kind`.
+    pub fn parsed<T>(&self, field: LogField, kind: &str, parse: impl Fn(&str) -> Option<T>) -> Option<T> {
+        self.read(self.cells(field).next()?, kind, parse)
+    }
+
     pub fn count(&self, field: LogField) -> Option<u64> {
-        self.read(self.cells(field).next()?, "a count", spelling::count)
+        self.parsed(field, "a count", spelling::count)
     }
 
     pub fn number(&self, field: LogField) -> Option<f64> {
@@ -126,12 +75,12 @@ impl Record<'_> {
                 .or_else(|| spelling::number(text, !comma))
                 .filter(|x| x.is_finite() && *x >= 0.0)
         };
-        self.read(self.cells(field).next()?, "a number", either)
+        self.parsed(field, "a number", either)
     }
 
     fn read<T>(&self, (text, name): (&str, &str), kind: &str, parse: impl Fn(&str) -> Option<T>) -> Option<T> {
         let read = parse(text);
-        if read.is_none() && !["nan", "nat", "none", "n/a", "na", "-", "-1"].contains(&&*text.to_ascii_lowercase()) {
+        if read.is_none() && !spelling::is_missing(text) && !matches!(text, "nan" | "NaN" | "-1") {
             let shown: String = text.chars().take(40).collect();
             self.trouble.borrow_mut().get_or_insert(Trouble::Unknown(format!("`{shown}` in `{name}` is not {kind}")));
         }
@@ -180,6 +129,20 @@ impl Record<'_> {
             let near = limit - if limit == SPREADSHEET_CELL { 0 } else { limit / 40 }..=limit;
             text.len() >= *near.start() && (near.contains(&text.len()) || near.contains(&text.chars().count()))
         })
+    }
+
+    /// A spreadsheet's row of totals or units has neither a statement nor a time.
+    pub fn is_statement(&self) -> bool {
+        !self.mapping.has_time_column
+            || self.text(Query).is_some()
+            || self.text(Time).is_some_and(|text| text.contains(char::is_numeric))
+    }
+
+    /// Whether the day comes before the month, if this row's time can be read in only one of the two ways.
+    pub fn shows_day_first(&self) -> Option<bool> {
+        let text = self.text(Time)?;
+        let [day_first, month_first] = [true, false].map(|day_first| spelling::time(text, Some(day_first)).is_some());
+        (day_first != month_first).then_some(day_first)
     }
 
     pub fn entry(&self) -> Entry {

@@ -272,3 +272,15 @@ fn an_export_of_exactly_100_rows_looks_capped() {
     };
     assert_eq!([99, 100, 101].map(|rows| caveats(rows).len()), [0, 1, 0]);
 }
+
+#[test]
+fn a_spreadsheets_dates_and_total_row() {
+    let log = "query_text,start_time,warehouse_size,bytes_scanned\nSELECT 1,5/1/2024 9:00,Small,1\nSELECT 1,5/13/2024\u{a0}9:00,Small,2\n,Total,,3";
+    let (_, found, notes) = read_files(&[log], "").unwrap();
+    assert_eq!((reasons(&found), found[2].usage.bytes_read), (vec![None, None, Some(Unreadable)], None));
+    assert_eq!(
+        [0, 1].map(|row| found[row].time.unwrap().to_string()),
+        ["2024-05-01T09:00:00Z", "2024-05-13T09:00:00Z"]
+    );
+    assert!(notes.warnings[0].contains("line 4: the row has neither SQL text nor a time"), "{notes:?}");
+}

@@ -15,12 +15,18 @@ impl Document {
     /// What the log covers and how much of it was understood, in a few lines.
     pub fn coverage(&mut self, log: &Coverage) {
         let days = log.first_day.as_ref().zip(log.last_day.as_ref()).zip(log.days);
-        let days = days.map(|((first, last), days)| format!("{} ({first} to {last})", counted(days, "day", "days")));
+        let days = days.map(|((first, last), days)| {
+            if first == last {
+                format!("on {first}")
+            } else {
+                format!("over {} ({first} to {last})", counted(days, "day", "days"))
+            }
+        });
         let projects = (!log.projects.is_empty()).then(|| format!(", in {}", some_of(&log.projects)));
         let covers = format!(
             "{} {}{}",
             counted(log.statements as f64, "statement", "statements"),
-            days.map_or("with no times".into(), |days| format!("over {days}")),
+            days.unwrap_or("with no times".into()),
             projects.unwrap_or_default()
         );
         let left_out = log.left_out.iter().sorted_by_key(|(_, count)| std::cmp::Reverse(**count));
@@ -112,12 +118,12 @@ impl Report for Tally {
         for table in self.tables.iter().take(TABLES_SHOWN) {
             document.heading(table.name.to_string());
             let writes = (table.writes > 0.0).then(|| format!(" and {}", counted(table.writes, "write", "writes")));
-            let read = table.spend.bytes_read.map(|size| format!(" They read {} in all", bytes(size)));
+            let read = table.spend.bytes_read.map(|size| format!("  Those statements read {} in all", bytes(size)));
             let share =
                 table.spend.weight_in(&self.log.spend).map(|share| format!("{} of the log's spend.", percent(share)));
             let cost = match (read, share) {
                 (Some(read), Some(share)) => format!("{read}, and are {share}"),
-                (None, Some(share)) => format!(" They are {share}"),
+                (None, Some(share)) => format!("  Those statements are {share}"),
                 (_, None) => String::new(),
             };
             let (scans, shapes) =

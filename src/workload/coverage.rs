@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
+use rustc_hash::FxHashSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::log::{Entry, LeftOut};
-use crate::model::{Spend, Totals};
+use crate::model::{MICROS_PER_DAY, Spend, Totals, units};
 
 const MAX_PROJECTS: usize = 1000;
 
@@ -63,12 +64,15 @@ pub(super) struct Ledger {
     not_understood: Spend,
     projects: BTreeSet<String>,
     span: Option<(Timestamp, Timestamp)>,
+    /// Counted from 1970.
+    active_days: FxHashSet<i64>,
 }
 
 impl Ledger {
     /// Notes when and where an entry ran.
     pub fn see(&mut self, entry: &Entry) {
         if let Some(time) = entry.time {
+            self.active_days.insert(time.as_microsecond().div_euclid(MICROS_PER_DAY));
             self.span = Some(self.span.map_or((time, time), |(first, last)| (first.min(time), last.max(time))));
         }
         let is_new = |project: &&String| self.projects.len() < MAX_PROJECTS && !self.projects.contains(*project);
@@ -95,6 +99,15 @@ impl Ledger {
         let mut spend = self.understood;
         spend += self.not_understood;
         let day = |time: Timestamp| time.strftime("%Y-%m-%d").to_string();
+        // A job that runs daily for 30 days spans 29, and so do the seconds of 30 days, rounded down.
+        let days = self.span.map(|(first, last)| (last.duration_since(first).as_hours() / 24 + 1) as f64);
+        let active = self.active_days.len() as f64;
+        let gaps = days.filter(|&days| days > 7.0 && active < days / 2.0).map(|days| {
+            let (active, days) = (units::count(active), units::count(days));
+            format!(
+                "Statements ran on {active} of the {days} days. If exports are missing, monthly figures are too low."
+            )
+        });
         Coverage {
             statements: left_out.values().fold(whole(self.analyzed), |sum, &count| sum.saturating_add(count)),
             analyzed: whole(self.analyzed),
@@ -102,8 +115,8 @@ impl Ledger {
             projects: self.projects.into_iter().collect(),
             first_day: self.span.map(|(first, _)| day(first)),
             last_day: self.span.map(|(_, last)| day(last)),
-            // A job that runs daily for 30 days spans 29, and so do the seconds of 30 days, rounded down.
-            days: self.span.map(|(first, last)| (last.duration_since(first).as_hours() / 24 + 1) as f64),
+            days,
+            caveats: gaps.into_iter().collect(),
             end: self.span.map(|(_, last)| last),
             spend,
             spend_not_understood: self.not_understood,

@@ -6,6 +6,8 @@ mod names;
 mod runs;
 mod sender;
 mod tally;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 

@@ -1,1 +1,61 @@
-//! tally
+//! `prunewise tally`.
+
+use serde_json::json;
+
+use crate::support::Folder;
+
+/// Generated BigQuery jobs.
+pub const JOBS: &str = "job_id,creation_time,project_id,user_email,cache_hit,total_bytes_billed,query
+1,2024-05-01 09:00:00 UTC,acme,etl@example.com,false,100,SELECT * FROM shop.orders WHERE day >= '2024-04-01' AND day < '2024-05-01'
+2,2024-05-02 09:00:00 UTC,acme,etl@example.com,false,200,\"SELECT city, COUNT(*) FROM shop.orders WHERE DATE(placed) = '2024-04-01' AND day IS NULL GROUP BY city\"
+3,2024-05-03 09:00:00 UTC,acme,app@example.com,false,300,\"SELECT o.id FROM shop.orders o JOIN shop.users u ON u.id = o.user_id WHERE u.city IN ('Oslo', 'Lima')\"
+3,2024-05-03 09:00:00 UTC,acme,app@example.com,false,300,SELECT 'a repeat'
+4,2024-05-04 09:00:00 UTC,acme,app@example.com,true,0,SELECT * FROM shop.orders
+5,2024-05-05 09:00:00 UTC,acme,app@example.com,false,400,SELECT 'Quito' FROM WHERE
+";
+
+fn folder() -> Folder {
+    let folder = Folder::new();
+    folder.write("jobs.csv", JOBS);
+    folder
+}
+
+#[test]
+fn counts_filters_joins_and_groupings() {
+    let report = folder().json(&["tally", "jobs.csv"]);
+    let (log, orders) = (&report["log"], &report["tables"][0]);
+    assert_eq!(json!([log["statements"], log["analyzed"], log["days"], log["understood"]]), json!([6, 3, 5.0, 0.6]));
+    assert_eq!(log["left_out"], json!({"cache_hit": 1, "duplicate": 1, "unparsed": 1}));
+    assert_eq!(json!([orders["name"], orders["scans"], orders["unfiltered_scans"]]), json!(["acme.shop.orders", 3, 1]));
+    let filter = |index: usize| {
+        let filter = &orders["filters"][index];
+        json!([
+            filter["column"],
+            filter["scans"],
+            filter["range"],
+            filter["null_test"],
+            filter["in_function"],
+            filter["spend"]["cash_bytes"]
+        ])
+    };
+    assert_eq!([filter(0), filter(1)], [json!(["day", 2, 1, 1, 0, 300.0]), json!(["placed", 1, 0, 0, 1, 200.0])]);
+    assert_eq!(json!([orders["joins"][0]["column"], orders["groupings"][0]["column"]]), json!(["user_id", "city"]));
+}
+
+#[test]
+fn literals_and_users_stay_out_of_the_report_unless_asked_for() {
+    let folder = folder();
+    let report = folder.run(&["tally", "jobs.csv"]).stdout;
+    assert!(report.contains("60% of the spend was understood") && report.contains("SELECT ? FROM WHERE"), "{report}");
+    assert!(!report.contains("Quito") && !report.contains("example.com"), "{report}");
+    assert!(folder.run(&["tally", "jobs.csv", "--show-literals"]).stdout.contains("Quito"));
+}
+
+#[test]
+fn flags_choose_a_part_of_the_log() {
+    let folder = folder();
+    let analyzed = |flags: &[&str]| folder.json(&[&["tally", "jobs.csv"], flags].concat())["log"]["analyzed"].clone();
+    assert_eq!(analyzed(&["--since", "2024-05-02", "--until", "2024-05-02"]), 1);
+    assert_eq!(analyzed(&["--only-user", "etl@*"]), 2);
+    assert_eq!(analyzed(&["--only-table", "users"]), 1);
+}

@@ -45,7 +45,7 @@ fn finish(record: &Record, entry: &mut Entry) {
     let is_query = record.text(Kind).is_none() || record.is(Kind, "SELECT");
     entry.leave_out_if(is_query && no_warehouse && entry.usage.bytes_read == Some(0), LeftOut::CacheHit);
     entry.usage.billing = Billing::Capacity;
-    let rate = if no_warehouse { Some(0) } else { record.text(Compute).and_then(credits_an_hour) };
+    let rate = if no_warehouse { Some(0) } else { record.parsed(Compute, "a warehouse size", credits_an_hour) };
     entry.usage.work_ms = entry.usage.execution_ms.zip(rate).map(|(time, rate)| time.saturating_mul(rate));
 }
 
