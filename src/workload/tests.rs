@@ -27,7 +27,7 @@ fn a_run_has_its_own_literals_and_date() {
         time: format!("{day}T10:00:00Z").parse().ok(),
         ..Entry::new(format!("SELECT a FROM d.t WHERE day = CURRENT_DATE() AND x IN ({list})"))
     };
-    let found = workload("", [run("2024-05-01", "1"), run("2024-05-30", "'é', 'b'")]);
+    let found = workload("", [run("2024-05-01", "'a'"), run("2024-05-30", "'é', 'b'")]);
     let [shape] = &found.shapes[..] else { panic!("{:?}", found.shapes) };
     assert!(shape.runs[1].text(shape, Dialect::BigQuery).ends_with("IN ('é', 'b')"));
     let statement = shape.runs[1].statement(shape, &found, Dialect::BigQuery, &Catalog::default()).unwrap();
@@ -82,7 +82,7 @@ fn cash_and_capacity_stay_apart_and_unknown_stays_unknown() {
     let entries = [
         costing("SELECT a FROM t", Billing::Unstated, 900),
         costing("SELECT a FROM t", Billing::Capacity, 30),
-        costing("SELECT 'secret' FROM FROM", Billing::Cash, 100),
+        costing("SELECT 'secret' FROM t WHERE", Billing::Cash, 100),
         Entry { left_out: Some(LeftOut::Truncated), ..costing("SELECT", Billing::Capacity, 10) },
         Entry::new("SELECT b FROM t"),
     ];
@@ -92,7 +92,7 @@ fn cash_and_capacity_stay_apart_and_unknown_stays_unknown() {
         (coverage.understood, coverage.unmeasured, shapes[1].usage.spend()),
         (Some(0.75), 1, Default::default())
     );
-    assert_eq!(coverage.unparsed[0].text, "SELECT ? FROM FROM");
+    assert_eq!(coverage.unparsed[0].text, "SELECT ? FROM t WHERE");
 }
 
 #[test]
