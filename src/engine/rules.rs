@@ -37,6 +37,12 @@ pub fn well_formed(
     if let Some(name) = named.find(|name| table.column(name).is_none() && !is_ingestion_time(name)) {
         return Err(format!("{} has no column {name}", table.name));
     }
+    let mut stored = layout.keys().filter_map(|key| Some((key.stored_as.as_ref()?, result_type(&key.expr, table))));
+    if let Some((name, _)) = stored.find(|(_, kind)| *kind == Type::Other) {
+        return Err(format!(
+            "the type of {name} cannot be told: derive it with CASE, FLOOR, a cast or a date function"
+        ));
+    }
     match layout.keys().find(|key| !is_well_typed(&key.expr, table)) {
         Some(key) => Err(format!("{} mixes types that do not go together", engine.spell(table, &key.expr))),
         None => Ok(()),

@@ -61,7 +61,7 @@ pub fn add_clauses(table: &mut Table, clauses: &str, dialect: Dialect) {
     table::read_clauses(table, Cursor::new(clauses, &lexemes, dialect));
 }
 
-const MODIFIERS: [&str; 17] = [
+const MODIFIERS: [&str; 19] = [
     "temp",
     "temporary",
     "volatile",
@@ -79,6 +79,8 @@ const MODIFIERS: [&str; 17] = [
     "streaming",
     "live",
     "unlogged",
+    "interactive",
+    "event",
 ];
 
 #[derive(Default)]
@@ -99,7 +101,10 @@ impl Script {
         } else if let Some(verb) = rest.eat_any(&["ALTER TABLE IF EXISTS", "ALTER TABLE", "OPTIMIZE"])
             && let Some(table) = rest.table_name().and_then(|name| self.defined(name))
         {
-            return if verb == "OPTIMIZE" { optimize(table, rest) } else { alter(table, rest) };
+            match verb {
+                "OPTIMIZE" => optimize(table, rest),
+                _ => alter(table, rest)?,
+            }
         }
         Ok(())
     }
@@ -167,6 +172,14 @@ impl Script {
         Ok(())
     }
 
+    /// Gives `table` the columns and keys of the one whose name comes next, if the script has defined it.
+    fn take_after(&mut self, table: &mut Table, rest: &mut Cursor) {
+        if let Some(model) = rest.table_name().and_then(|name| self.defined(name)) {
+            table.columns.extend(model.columns.iter().cloned());
+            table.layout = model.layout.clone();
+        }
+    }
+
     /// All from the name to the end of the column list.
     fn read_head(&mut self, table: &mut Table, rest: &mut Cursor) -> Result<(), String> {
         let mut early_keys = None;
@@ -184,16 +197,17 @@ impl Script {
             table.options.push((clause.into(), rest.since(start).text().into()));
         }
         let is_query = ["AS SELECT", "AS WITH", "AS ("].iter().any(|start| rest.is_at(start));
-        let copies = ["LIKE", "CLONE", "DEEP CLONE", "SHALLOW CLONE", "COPY", "( LIKE", "AS"];
-        if !is_query
-            && rest.eat_any(&copies[..copies.len() - usize::from(rest.dialect != Dialect::ClickHouse)]).is_some()
-        {
-            if let Some(model) = rest.table_name().and_then(|name| self.defined(name)) {
-                (table.columns, table.layout) = (model.columns.clone(), model.layout.clone());
-            }
+        let names_model = rest.eat_any(&["LIKE", "CLONE", "DEEP CLONE", "SHALLOW CLONE", "COPY"]).is_some()
+            || rest.dialect == Dialect::ClickHouse && !is_query && rest.eat("AS");
+        if names_model {
+            self.take_after(table, rest);
         } else if rest.is_at("(") {
-            let elements = rest.group().ok_or("the column list is not closed")?;
-            elements.items().try_for_each(|element| table::read_element(table, element))?;
+            for mut element in rest.group().ok_or("the column list is not closed")?.items() {
+                match element.eat("LIKE") {
+                    true => self.take_after(table, &mut element),
+                    false => table::read_element(table, element)?,
+                }
+            }
         }
         if let Some(keys) = early_keys {
             table::read_clause(table, "cluster by", keys);
@@ -227,10 +241,9 @@ fn alter(table: &mut Table, mut rest: Cursor) -> Result<(), String> {
 }
 
 /// A Z-order is not part of a Delta table's definition, so the statement that makes it stands in for one.
-fn optimize(table: &mut Table, mut rest: Cursor) -> Result<(), String> {
+fn optimize(table: &mut Table, mut rest: Cursor) {
     rest.take_until(|at| at.is_at("ZORDER BY"));
     if rest.eat("ZORDER BY") {
         (table.layout.cluster, table.layout.order) = (keys::list(rest, table), Order::ZOrder);
     }
-    Ok(())
 }
