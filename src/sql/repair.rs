@@ -2,7 +2,7 @@
 
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
-use super::tokens::{is_any, is_at, seek, starts_query, starts_with, word};
+use super::tokens::{is_any, is_at, nesting, seek, starts_query, starts_with, word};
 use crate::model::Dialect;
 
 /// The quote mark on the name of a ClickHouse `WITH expr AS name`, which is respelled as `name AS (SELECT expr)`.
@@ -96,8 +96,8 @@ impl Repairs<'_> {
     }
 
     /// The parameters of `ARRAY<STRUCT<a INT64>>` say nothing about what is read.
-    fn generic_type(&mut self, index: usize) -> Option<usize> {
-        if !(self.is(index + 1, Token::Lt) && self.any(index, &["ARRAY", "STRUCT", "RANGE", "MAP"])) {
+    fn generic_type(&mut self, index: usize, types: &[&str]) -> Option<usize> {
+        if !(self.is(index + 1, Token::Lt) && self.any(index, types)) {
             return None;
         }
         let mut depth = 0;
@@ -151,7 +151,7 @@ impl Repairs<'_> {
             }
             Token::Word(_) if self.words(index, &["STRICT", "CORRESPONDING"]) => self.replace(index, 2, "BY NAME"),
             Token::Word(_) if self.any(index, &["CORRESPONDING"]) => self.replace(index, 1, "BY NAME"),
-            Token::Word(_) => self.generic_type(index),
+            Token::Word(_) => self.generic_type(index, &["ARRAY", "STRUCT", "RANGE"]),
             _ => None,
         }
     }
@@ -205,10 +205,26 @@ impl Repairs<'_> {
         {
             return self.replace(index, 0, "LEFT");
         }
-        self.generic_type(index).or_else(|| self.time_travel(index))
+        self.generic_type(index, &["ARRAY", "STRUCT", "MAP"]).or_else(|| self.time_travel(index))
     }
 
     fn redshift(&mut self, index: usize) -> Option<usize> {
+        // The tokenizer takes the subscript of `a[i]` for a name in brackets.
+        if let Token::Word(name) = &self.tokens[index].token
+            && name.quote_style == Some('[')
+            && self.tokens[index.checked_sub(1)?].span.end == self.tokens[index].span.start
+            && !self.is(index - 1, Token::Period)
+            && !self.is(index - 1, Token::LParen)
+            && !self.is(index - 1, Token::Comma)
+        {
+            let subscript = name.value.split(|c: char| !c.is_alphanumeric() && c != '_').next()?;
+            self.edits.push(Edit {
+                start: index,
+                length: 1,
+                with: vec![Token::LBracket, Token::make_word(subscript, Some('"')), Token::RBracket],
+            });
+            return Some(1);
+        }
         if self.any(index, &["APPROXIMATE"]) && self.any(index + 1, &["COUNT", "PERCENTILE_DISC"]) {
             return self.replace(index, 1, "");
         }
@@ -235,19 +251,7 @@ impl Repairs<'_> {
                 self.edits.push(Edit { start: index, length, with: vec![Token::Placeholder("?".into())] });
                 Some(length)
             }
-            // `c ? x : y` becomes a call that is not understood, around all that shares its brackets or list item.
-            Token::Placeholder(ref mark) if mark == "?" => {
-                let ends =
-                    |at| self.is(at, Token::Comma) || self.any(at, &["FROM", "AS", "WHERE", "GROUP", "ORDER", "LIMIT"]);
-                let colon =
-                    seek(self.tokens, index + 1, |at| ends(at) || self.is(at, Token::Colon) || at > index + 200);
-                self.is(colon, Token::Colon).then(|| {
-                    // `c OR x OR y` admits every row that the choice does; the third arm keeps it from proving anything.
-                    self.replace(index, 1, "OR RAND ( ) OR");
-                    self.replace(colon, 1, "AND RAND ( ) OR");
-                    1
-                })
-            }
+            Token::Placeholder(ref mark) if mark == "?" => self.ternary(index),
             // `(expr AS name)` and `f(expr AS name)`.
             Token::LParen if !starts_query(self.tokens, index + 1) && !self.any(before, &["CAST", "REPLACE"]) => {
                 let mut aliases = Vec::new();
@@ -261,6 +265,30 @@ impl Repairs<'_> {
             }
             _ => None,
         }
+    }
+
+    /// `c ? x : y` becomes `if(c, x, y)`.
+    fn ternary(&mut self, mark: usize) -> Option<usize> {
+        const REACH: usize = 200;
+        const EDGES: &[&str] = &[
+            "SELECT", "DISTINCT", "WITH", "FROM", "AS", "PREWHERE", "WHERE", "ON", "GROUP", "HAVING", "ORDER", "BY",
+            "ASC", "DESC", "LIMIT", "UNION", "SETTINGS", "FORMAT", "WHEN", "THEN", "ELSE", "END",
+        ];
+        let is_edge = |at| self.is(at, Token::Comma) || self.is(at, Token::Arrow) || self.any(at, EDGES);
+        let colon = seek(self.tokens, mark + 1, |at| is_edge(at) || self.is(at, Token::Colon) || at > mark + REACH);
+        if !self.is(colon, Token::Colon) {
+            return None;
+        }
+        let mut depth = 0;
+        let before = (mark.saturating_sub(REACH)..mark).rfind(|&at| {
+            depth += nesting(&self.tokens[at]);
+            depth > 0 || depth == 0 && (is_edge(at) || self.is(at, Token::Colon))
+        })?;
+        let end = seek(self.tokens, colon + 1, |at| is_edge(at) || at > colon + REACH);
+        self.replace(before + 1, 0, "if (");
+        self.replace(colon, 1, ",");
+        self.replace(end, 0, ")");
+        self.replace(mark, 1, ",")
     }
 
     fn clickhouse_word(&mut self, index: usize) -> Option<usize> {
@@ -298,6 +326,9 @@ impl Repairs<'_> {
             && !self.any(before, &["BY"])
         {
             self.replace(index, 2, "")
+        } else if self.is(before, Token::RParen) && self.any(index, &["FILTER"]) && self.any(index + 2, &["WHERE"]) {
+            // An aggregate's filter is read as one more argument.
+            self.replace(before, 4, if self.is(index.wrapping_sub(2), Token::LParen) { "" } else { "," }).map(|_| 3)
         } else if self.words(index, &["ON", "CLUSTER"]) && !self.is(index + 2, Token::Eq) {
             self.replace(index, 3, "")
         } else if self.any(index, &["LIMIT"]) && is_literal(index + 1) && self.any(index + 2, &["BY"]) {

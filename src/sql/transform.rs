@@ -111,7 +111,8 @@ impl Op {
                 map_ends(&numbers()?, |end, outward| Some(nudged(bound_value(end)?.as_f64()?, outward * 1e-6)))?
             }
             Op::Step(Step::ToInt) => numbers()?,
-            Op::Step(Step::Truncate(_) | Step::ToDate) => self.bisect(&times()?, TIMES, Value::Time),
+            Op::Step(Step::ToDate) => self.bisect(&results.typed(Type::Date)?, TIMES, Value::Time),
+            Op::Step(Step::Truncate(_)) => self.bisect(&times()?, TIMES, Value::Time),
             Op::Step(Step::DateNumber(_)) | Op::Since { .. } => self.bisect(&numbers()?, TIMES, Value::Time),
             Op::Format(pattern) if keeps_order(pattern) => self.bisect(&results.typed(Type::Text)?, TIMES, Value::Time),
             Op::Format(_) => return None,

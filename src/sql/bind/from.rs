@@ -70,24 +70,26 @@ impl<'a> Binder<'a> {
     fn joins(&mut self, item: &TableWithJoins, start: usize, after_array_join: &mut bool) -> Result<()> {
         self.factor(&item.relation, *after_array_join)?;
         for join in &item.joins {
-            let middle = self.source_count();
-            let operator = &join.join_operator;
-            *after_array_join = matches!(
-                operator,
-                JoinOperator::ArrayJoin | JoinOperator::LeftArrayJoin | JoinOperator::InnerArrayJoin
-            );
-            self.factor(&join.relation, *after_array_join)?;
-            let ranges = [start..middle, middle..self.source_count()];
-            let (mut sides, constraint) = sides(operator);
-            if join.global {
-                sides = [if sides[0] == Side::Preserved { Side::Preserved } else { Side::Picked }, Side::Picked];
-            }
-            if let JoinOperator::AsOf { match_condition, .. } = operator {
-                self.term(match_condition)?;
-            }
-            self.join(ranges, sides, constraint)?;
+            *after_array_join = self.join_with(join, start)?;
         }
         Ok(())
+    }
+
+    /// Joins to the sources from `start` on, and says whether that was an ARRAY JOIN.
+    pub(super) fn join_with(&mut self, join: &ast::Join, start: usize) -> Result<bool> {
+        let (middle, operator) = (self.source_count(), &join.join_operator);
+        let is_array =
+            matches!(operator, JoinOperator::ArrayJoin | JoinOperator::LeftArrayJoin | JoinOperator::InnerArrayJoin);
+        self.factor(&join.relation, is_array)?;
+        let (mut sides, constraint) = sides(operator);
+        if join.global {
+            sides = [if sides[0] == Side::Preserved { Side::Preserved } else { Side::Picked }, Side::Picked];
+        }
+        if let JoinOperator::AsOf { match_condition, .. } = operator {
+            self.term(match_condition)?;
+        }
+        let ranges = [start..middle, middle..self.source_count()];
+        self.join(ranges, sides, constraint).map(|()| is_array)
     }
 
     fn join(&mut self, ranges: [Range<usize>; 2], sides: [Side; 2], constraint: &JoinConstraint) -> Result<()> {
@@ -290,7 +292,7 @@ impl<'a> Binder<'a> {
     fn whole(&mut self, add: impl FnOnce(&mut Self) -> Result<()>) -> Result<Rc<Relation<'a>>> {
         self.frames.push(Frame::default());
         self.deeper(add)?;
-        self.item(&ast::SelectItem::Wildcard(Default::default()), None)?;
+        self.all_columns(Vec::new())?;
         self.finish_select()
     }
 

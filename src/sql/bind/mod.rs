@@ -5,6 +5,7 @@ mod expr;
 mod from;
 mod lookup;
 mod outputs;
+mod pipe;
 mod query;
 mod write;
 

@@ -7,28 +7,19 @@ use sqlparser::ast::{
 
 use super::Binder;
 use crate::model::{Dialect, Name};
-use crate::sql::Result;
 use crate::sql::names::{last_part, listed, same};
-use crate::sql::plan::{Output, Reads};
+use crate::sql::plan::{Output, Reads, Relation};
 use crate::sql::term::Term;
+use crate::sql::{NotAnalyzed, Result};
+
+const MAX_OUTPUTS: usize = 16_384;
 
 impl<'a> Binder<'a> {
     /// `exclude` is Redshift's, which follows the whole list.
     pub(super) fn item(&mut self, item: &SelectItem, exclude: Option<&ExcludeSelectItem>) -> Result<()> {
         match item {
-            SelectItem::UnnamedExpr(expr) => {
-                let name = match expr {
-                    Expr::Identifier(name) => Some(name),
-                    Expr::CompoundIdentifier(parts) => parts.last(),
-                    _ => None,
-                };
-                let output = self.output(name, |binder| binder.term(expr))?;
-                self.add_output(output);
-            }
-            SelectItem::ExprWithAlias { expr, alias } => {
-                let output = self.output(Some(alias), |binder| binder.term(expr))?;
-                self.add_output(output);
-            }
+            SelectItem::UnnamedExpr(expr) => self.expression_item(expr, None)?,
+            SelectItem::ExprWithAlias { expr, alias } => self.expression_item(expr, Some(alias))?,
             SelectItem::ExprWithAliases { expr, aliases } => {
                 self.term(expr)?;
                 for alias in aliases {
@@ -36,11 +27,11 @@ impl<'a> Binder<'a> {
                     self.add_output(output);
                 }
             }
-            SelectItem::Wildcard(options) => self.star(None, options, exclude)?,
+            SelectItem::Wildcard(options) => self.star(None, options, self.excluded(exclude))?,
             SelectItem::QualifiedWildcard(SelectItemQualifiedWildcardKind::ObjectName(name), options) => {
                 let parts: Vec<_> = name.0.iter().filter_map(|part| Some(self.fold(part.as_ident()?))).collect();
                 match self.frame().source_labelled(&parts) {
-                    Some(source) => self.star(Some(source), options, exclude)?,
+                    Some(source) => self.star(Some(source), options, self.excluded(exclude))?,
                     None if parts.is_empty() => {}
                     None => {
                         self.name(&parts);
@@ -56,11 +47,37 @@ impl<'a> Binder<'a> {
         Ok(())
     }
 
+    pub(super) fn expression_item(&mut self, expr: &Expr, alias: Option<&Ident>) -> Result<()> {
+        if self.frame().select.outputs.len() >= MAX_OUTPUTS {
+            return Err(NotAnalyzed::TooLarge("16,384 columns in a select list"));
+        }
+        let own_name = match expr {
+            Expr::Identifier(name) => Some(name),
+            Expr::CompoundIdentifier(parts) => parts.last(),
+            _ => None,
+        };
+        let output = self.output(alias.or(own_name), |binder| binder.term(expr))?;
+        self.add_output(output);
+        Ok(())
+    }
+
+    pub(super) fn all_columns(&mut self, except: Vec<Name>) -> Result<()> {
+        self.star(None, &WildcardAdditionalOptions::default(), except)
+    }
+
+    fn excluded(&self, exclude: Option<&ExcludeSelectItem>) -> Vec<Name> {
+        let names = match exclude {
+            Some(ExcludeSelectItem::Single(name)) => std::slice::from_ref(name),
+            Some(ExcludeSelectItem::Multiple(names)) => names,
+            None => &[],
+        };
+        names.iter().filter_map(last_part).map(|name| self.fold(name)).collect()
+    }
+
     /// `s.*` of a struct gives columns whose names are not known here.
     fn struct_fields(&mut self, options: &WildcardAdditionalOptions) -> Result<()> {
         self.terms(options.opt_replace.iter().flat_map(|replace| &replace.items).map(|item| &item.expr))?;
-        let source =
-            self.add_source(Vec::new(), crate::sql::plan::Relation::sealed(Vec::new(), Vec::new(), true)?, None);
+        let source = self.add_source(Vec::new(), Relation::sealed(Vec::new(), Vec::new(), true)?, None);
         let select = &mut self.frame().select;
         select.sources[source].hidden = true;
         select.outputs.push(Output::Star { source, except: Vec::new() });
@@ -91,22 +108,12 @@ impl<'a> Binder<'a> {
         outputs.push(output);
     }
 
-    fn star(
-        &mut self,
-        only: Option<usize>,
-        options: &WildcardAdditionalOptions,
-        exclude: Option<&ExcludeSelectItem>,
-    ) -> Result<()> {
-        let excluded = options.opt_exclude.iter().chain(exclude).flat_map(|exclude| match exclude {
-            ExcludeSelectItem::Single(name) => std::slice::from_ref(name),
-            ExcludeSelectItem::Multiple(names) => names,
-        });
+    fn star(&mut self, only: Option<usize>, options: &WildcardAdditionalOptions, mut except: Vec<Name>) -> Result<()> {
         let excepted = options
             .opt_except
             .iter()
             .flat_map(|except| [&except.first_element].into_iter().chain(&except.additional_elements));
-        let mut except: Vec<Name> =
-            excluded.filter_map(last_part).chain(excepted).map(|name| self.fold(name)).collect();
+        except.extend(excepted.map(|name| self.fold(name)).chain(self.excluded(options.opt_exclude.as_ref())));
 
         // Each changed column, under the name that it has in its source.
         let mut changed: Vec<(Name, Output)> = Vec::new();

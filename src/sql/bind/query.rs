@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use sqlparser::ast::{
     self, ConnectByKind, Distinct, Expr, GroupByExpr, LimitClause, NamedWindowExpr, OrderByKind, Query, SelectItem,
-    SetExpr, SetOperator, SetQuantifier, TableAlias,
+    SetExpr, SetOperator, TableAlias,
 };
 
 use super::condition::has_outer_marker;
@@ -21,26 +21,33 @@ type Scalars<'q> = [(Name, &'q Expr)];
 
 impl<'a> Binder<'a> {
     pub fn query(&mut self, query: &Query) -> Result<Rc<Relation<'a>>> {
-        if !query.pipe_operators.is_empty() {
-            return Err(NotAnalyzed::Unparsed("pipe syntax is not understood".into()));
-        }
         let visible = self.ctes.len();
+        // ClickHouse's constant aliases are kept as variables, and end with their query.
+        let variables =
+            (self.context.dialect == Dialect::ClickHouse && query.with.is_some()).then(|| self.variables.clone());
         let scalars = self.with(query)?;
-        let relation = self.deeper(|binder| match &*query.body {
-            SetExpr::Select(select) => binder.select(select, Some(query), &scalars),
-            body if query.order_by.is_none() && query.limit_clause.is_none() && query.fetch.is_none() => {
-                binder.set_expr(body, &scalars)
-            }
-            body => {
-                let inner = binder.set_expr(body, &scalars)?;
-                binder.open_over(inner);
-                binder.frame().select.outputs.push(Output::Star { source: 0, except: Vec::new() });
-                binder.order_and_limit(query)?;
-                binder.finish_select()
-            }
+        let relation = self.deeper(|binder| {
+            if query.pipe_operators.is_empty() { binder.body(query, &scalars) } else { binder.piped(query) }
         });
         self.ctes.truncate(visible);
+        if let Some(variables) = variables {
+            self.variables = variables;
+        }
         relation
+    }
+
+    pub(super) fn body(&mut self, query: &Query, scalars: &Scalars) -> Result<Rc<Relation<'a>>> {
+        if let SetExpr::Select(select) = &*query.body {
+            return self.select(select, Some(query), scalars);
+        }
+        let inner = self.set_expr(&query.body, scalars)?;
+        if query.order_by.is_none() && query.limit_clause.is_none() && query.fetch.is_none() {
+            return Ok(inner);
+        }
+        self.open_over(inner);
+        self.all_columns(Vec::new())?;
+        self.order_and_limit(query)?;
+        self.finish_select()
     }
 
     /// Brings the query's CTEs into scope.
@@ -111,15 +118,7 @@ impl<'a> Binder<'a> {
                 let branches = branches
                     .map(|branch| self.deeper(|binder| binder.set_expr(branch, scalars)))
                     .collect::<Result<_>>()?;
-                Relation::new(Body::Set {
-                    branches,
-                    distinct: *op != SetOperator::Union
-                        || !matches!(set_quantifier, SetQuantifier::All | SetQuantifier::AllByName),
-                    by_name: matches!(
-                        set_quantifier,
-                        SetQuantifier::ByName | SetQuantifier::AllByName | SetQuantifier::DistinctByName
-                    ),
-                })
+                Relation::new(Body::set(branches, *op == SetOperator::Union, *set_quantifier))
             }
             SetExpr::Values(values) => {
                 self.frames.push(Frame::default());
@@ -201,6 +200,9 @@ impl<'a> Binder<'a> {
         };
         self.frame().aliases = in_list;
         select.projection.iter().try_for_each(|item| self.item(item, select.exclude.as_ref()))?;
+        if select.flavor == ast::SelectFlavor::FromFirstNoSelect {
+            self.all_columns(Vec::new())?;
+        }
         self.frame().aliases = if dialect == Dialect::Databricks { Aliases::Hidden } else { in_list };
         select.prewhere.iter().chain(&select.selection).try_for_each(|condition| self.where_clause(condition))?;
         for clause in &select.connect_by {

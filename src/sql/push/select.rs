@@ -20,7 +20,7 @@ struct Descent<'s, 'a> {
 
 impl Pusher {
     pub(super) fn select(&mut self, select: &Select, demand: Demand) -> Result<()> {
-        self.spend(select.outputs.len() + select.reads.columns.len())?;
+        self.spend(select.outputs.len() + select.reads.columns.len() * (1 + select.sources.len() / 16))?;
         let mut descent = Descent::new(select, &demand);
         let mut conditions = Vec::new();
         for condition in &demand.filter {

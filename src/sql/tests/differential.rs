@@ -184,16 +184,12 @@ fn run(sql: &str, tables: &[Vec<Row>], band: impl Fn(&Row) -> Option<Value>) -> 
     rows.map(Result::unwrap).sorted().collect()
 }
 
-fn seeds() -> std::ops::Range<u64> {
-    0..std::env::var("PRUNEWISE_SEEDS").map_or(500, |count| count.parse().unwrap())
-}
-
 #[test]
 fn rows_and_columns_outside_a_scan_do_not_affect_the_result() {
     super::on_large_stack(|| {
         let catalog = Catalog::new((0..TABLES).map(table).collect());
         let (mut filtered, mut with_rows) = (0, 0);
-        for (sql, tables) in seeds().filter_map(generate) {
+        for (sql, tables) in super::seeds(500).filter_map(generate) {
             let scans =
                 analyze(&sql, &Context::new(DIALECT, &catalog)).unwrap_or_else(|why| panic!("{why}: {sql}")).scans;
             let cut = tables.iter().enumerate().map(|(index, rows)| {
@@ -229,7 +225,7 @@ fn rewrites_keep_results_and_add_every_implied_filter() {
         let catalog = Catalog::new((0..TABLES).map(table).collect());
         let context = Context::new(DIALECT, &catalog);
         let mut added = 0;
-        for (sql, tables) in seeds().filter_map(generate) {
+        for (sql, tables) in super::seeds(500).filter_map(generate) {
             let rewritten = rewrite(&sql, &context, &plans[..tables.len()]).unwrap();
             // Some writers leave the column empty.
             let band = |row: &Row| evaluate(&key, &|name| cell(row, name)).filter(|_| row[1] != Some(2));
