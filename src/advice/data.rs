@@ -95,7 +95,6 @@ pub struct Saving {
     /// That capacity in the engine's own unit.
     pub monthly_work_hours: f64,
     /// Which of the two `monthly_net` counts.
-    #[schemars(with = "String")]
     pub billing: Billing,
     pub monthly_added_upkeep: f64,
     pub monthly_added_storage: f64,

@@ -1,5 +1,6 @@
 //! Runs the stages, and gives verdicts as plain data.
 
+mod actions;
 mod calibrate;
 mod choose;
 mod data;
@@ -15,6 +16,7 @@ mod verdict;
 
 use std::collections::BTreeMap;
 
+pub use actions::Action;
 pub use data::*;
 pub use profiles::{Bucket, ColumnSummary, Profiles, TableProfile, profiles};
 use rayon::prelude::*;
@@ -27,6 +29,7 @@ pub use verdict::{Incumbent, TableAdvice};
 use crate::config::Objective;
 use crate::error::Result;
 use crate::evidence::Evidence;
+use crate::findings::{self, Finding};
 use crate::model::{EngineName, TableName};
 use crate::pipeline::{Review, review};
 use crate::workload::{Coverage, tally};
@@ -43,8 +46,12 @@ pub struct Advice {
     pub horizon_months: f64,
     /// The engine's unit of capacity.
     pub work_unit: &'static str,
+    /// Layout changes and query fixes, the greatest saving first.
+    pub actions: Vec<Action>,
     /// Those to change first, by saving; then the costliest.
     pub tables: Vec<TableAdvice>,
+    /// Queries that defeat pruning, and layouts that do not suit the log.
+    pub findings: Vec<Finding>,
     /// Where the time goes, and which views should be tables.
     pub pipeline: Review,
 }
@@ -69,6 +76,7 @@ pub fn advise_with(evidence: &Evidence, incumbents: &BTreeMap<TableName, Incumbe
         (None, _) => f64::NEG_INFINITY,
     };
     tables.sort_by(|a, b| saved(b).total_cmp(&saved(a)));
+    let findings = findings::find(evidence);
     Ok(Advice {
         version: 1,
         engine: evidence.engine.name(),
@@ -76,7 +84,9 @@ pub fn advise_with(evidence: &Evidence, incumbents: &BTreeMap<TableName, Incumbe
         log: tallies.log,
         horizon_months: evidence.config.advice.horizon_months,
         work_unit: evidence.engine.tariff().work_unit,
+        actions: actions::ranked_actions(evidence, &tables, &findings),
         tables,
+        findings,
         pipeline: review(evidence),
     })
 }

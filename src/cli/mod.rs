@@ -6,6 +6,7 @@ mod common;
 mod dbt;
 mod explain;
 mod export_sql;
+mod findings;
 mod init;
 mod migrate;
 mod profile;
@@ -49,6 +50,7 @@ Exit codes: 0 done, 1 an audit or verification has findings, 2 bad input or usag
 enum Command {
     Advise(advise::Args),
     Tally(tally::Args),
+    Findings(findings::Args),
     Profile(profile::Args),
     Simulate(simulate::Args),
     Explain(explain::Args),
@@ -85,6 +87,7 @@ fn dispatch(Cli { command, common }: Cli) -> Result<Outcome> {
     match command {
         Command::Advise(args) => advise::run(args, &common),
         Command::Tally(args) => tally::run(args, &common),
+        Command::Findings(args) => findings::run(args, &common),
         Command::Profile(args) => profile::run(args, &common),
         Command::Simulate(args) => simulate::run(args, &common),
         Command::Explain(args) => explain::run(args, &common),

@@ -5,7 +5,7 @@
 
 mod rates;
 
-pub use rates::Rates;
+pub use rates::{ASSUMED_SCAN_SHARE, Rates};
 
 use crate::config::Objective;
 use crate::engine::Tariff;

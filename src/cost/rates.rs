@@ -8,7 +8,7 @@ use crate::model::Billing;
 use crate::simulate::Read;
 
 /// The share of execution time taken to be scanning, where the log's runs are too alike to tell.
-const ASSUMED_SCAN_SHARE: f64 = 0.5;
+pub const ASSUMED_SCAN_SHARE: f64 = 0.5;
 
 pub struct Rates {
     usual_billing: Billing,

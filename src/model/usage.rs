@@ -21,7 +21,7 @@ pub struct Usage {
 }
 
 /// Cash and capacity are never added together.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Billing {
     /// The log does not say, so the engine's usual way applies.

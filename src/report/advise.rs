@@ -9,6 +9,7 @@ use super::{Document, Report};
 use crate::advice::{Advice, Plan, TableAdvice, Verdict};
 use crate::model::units::{bytes, count, counted, money, percent};
 
+const ACTIONS_SHOWN: usize = 20;
 /// Of the tables that were not simulated.
 const TABLES_SHOWN: usize = 25;
 
@@ -45,16 +46,24 @@ pub(super) fn overview(document: &mut Document, advice: &Advice) {
             with(Verdict::Keep),
             with(Verdict::NeedsData)
         ));
-        let rows = advice.tables.iter().filter_map(|table| {
-            let saving = table.recommended.as_ref()?.saving.as_ref()?;
-            Some([
-                table.tally.name.to_string(),
-                ranged(saving.monthly_net, money),
-                billed_in(saving.billing).into(),
-                percent(saving.bytes_share.likely),
-            ])
+    }
+    // A single layout change is said in full just below.
+    if advice.actions.len() > 1 || !advice.findings.is_empty() {
+        document.heading("What to do, by saving");
+        let rows = advice.actions.iter().take(ACTIONS_SHOWN).map(|action| {
+            let what = if action.finding.is_some() { format!("fix {}", action.kind) } else { action.what.clone() };
+            let saving = action
+                .monthly_saving
+                .map(|saving| format!("{} in {}", ranged(saving, money), billed_in(action.billing)));
+            [action.table.clone(), what, saving.unwrap_or("not estimated".into())]
         });
-        document.table(["Table", "Saves a month", "In", "Of bytes"], rows);
+        document.table(["Table", "Action", "Saves a month"], rows);
+        if advice.actions.len() > ACTIONS_SHOWN {
+            document.paragraph(format!(
+                "{} more are in the JSON report.",
+                count((advice.actions.len() - ACTIONS_SHOWN) as f64)
+            ));
+        }
     }
 }
 
@@ -131,6 +140,16 @@ pub(super) fn table_details(document: &mut Document, table: &TableAdvice) {
 }
 
 pub(super) fn closing(document: &mut Document, advice: &Advice) {
+    let findings = advice
+        .actions
+        .iter()
+        .take(ACTIONS_SHOWN)
+        .filter_map(|action| advice.findings.get(action.finding?))
+        .collect_vec();
+    if !findings.is_empty() {
+        document.heading("Findings");
+        document.findings(findings);
+    }
     let unsimulated = |verdict| {
         advice.tables.iter().filter(|table| table.current.is_none() && table.verdict == verdict).collect_vec()
     };

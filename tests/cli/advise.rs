@@ -226,3 +226,20 @@ fn the_example_gives_the_same_bytes_at_any_thread_count() {
     assert!(alone == report("3"));
     assert_eq!(serde_json::from_slice::<Value>(&alone).unwrap()["tables"][0]["verdict"], "change");
 }
+
+#[test]
+fn a_query_fix_saves_only_what_the_new_layout_leaves() {
+    let hidden = "SELECT * FROM foodwagon.orders WHERE city = 'Berlin' AND CAST(order_date AS STRING) = '2022-03-01'";
+    let folder = folder("PARTITION BY order_date", &[], "");
+    write_log(
+        &folder,
+        300,
+        hidden,
+        |_| serde_json::json!({"total_bytes_processed": 3.2e9, "total_bytes_billed": 3.2e9}),
+    );
+    let advice = folder.json(&["advise"]);
+    let actions = advice["actions"].as_array().unwrap();
+    assert_eq!(actions[0]["kind"], "layout");
+    assert!(actions[1]["bytes_saved"].as_f64() > Some(0.0), "{}", advice["actions"]);
+    assert!(actions.iter().filter_map(|action| action["bytes_saved"].as_f64()).sum::<f64>() <= 300.0 * 3.2e9);
+}
