@@ -58,5 +58,8 @@ impl LogArgs {
 pub fn run(args: Args, common: &Common) -> Result<Outcome> {
     let evidence = Evidence::read(args.log.config(common)?, Sampling::None)?;
     evidence.warnings.iter().for_each(|warning| warn(warning));
-    common.print(&tally(&evidence.workload)).map(|()| Outcome::Done)
+    let report = tally(&evidence.workload);
+    // With tens of thousands of tables, the printed report is as large as the workload.
+    drop(evidence);
+    common.print(&report).map(|()| Outcome::Done)
 }

@@ -65,7 +65,7 @@ impl Parquet {
         let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file, self.metadata.clone());
         let reader = builder.with_projection(mask).with_batch_size(batch_rows).build();
         let (bar, bytes_per_batch) =
-            (stream::progress(&path, size), size / self.rows().div_ceil(batch_rows as u64).max(1));
+            (stream::file_progress(&path, size), size / self.rows().div_ceil(batch_rows as u64).max(1));
         Ok(reader.map_err(|why| damaged(&path, why))?.map(move |batch| {
             bar.inc(bytes_per_batch);
             batch.map_err(|why| damaged(&path, why))

@@ -75,7 +75,7 @@ pub(super) fn open(path: &Path) -> Result<Opened> {
         if magic == b"PAR1" && size > 0 {
             return File::open(path).map(Opened::Parquet);
         }
-        let packed = progress(path, size);
+        let packed = file_progress(path, size);
         let source = packed.wrap_read(source);
         let (magic, mut source) = peek(match magic[..] {
             [0x1f, 0x8b, ..] => Box::new(Unpacked::new(flate2::read::MultiGzDecoder::new(source), packed)),
@@ -116,15 +116,19 @@ fn peek(mut source: Bytes) -> io::Result<(Vec<u8>, Bytes)> {
     Ok((magic.clone(), Box::new(Cursor::new(magic).chain(source))))
 }
 
-/// A bar that is drawn only for a large file, and only on a terminal.
-pub(super) fn progress(path: &Path, size: u64) -> ProgressBar {
-    if size < PROGRESS_FROM_BYTES {
+pub(super) fn file_progress(path: &Path, size: u64) -> ProgressBar {
+    progress(&path.file_name().unwrap_or_default().to_string_lossy(), size, PROGRESS_FROM_BYTES)
+}
+
+/// A bar that is drawn only for work of at least the size `from`, and only on a terminal.
+pub fn progress(title: &str, size: u64, from: u64) -> ProgressBar {
+    if size < from {
         return ProgressBar::hidden();
     }
     let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}% {eta}");
-    let name = path.file_name().unwrap_or_default().to_string_lossy().escape_debug().to_string();
+
     let bar = ProgressBar::new(size).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
-    bar.with_message(name).with_finish(ProgressFinish::AndClear)
+    bar.with_message(title.escape_debug().to_string()).with_finish(ProgressFinish::AndClear)
 }
 
 /// Refuses a file that unpacks to far more than any export does.

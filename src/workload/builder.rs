@@ -8,12 +8,14 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed, xxh3_128_with_seed};
 
+use super::compact::Compactor;
 use super::coverage::Ledger;
 use super::names::{self, Names};
 use super::runs::{self, Run, Sample};
 use super::{Coverage, Shape, UnparsedShape, Workload, sender};
 use crate::config::Config;
 use crate::engine::Engine;
+use crate::input;
 use crate::log::{Entry, LeftOut};
 use crate::model::{Billing, Catalog, Dialect, TableName, Totals};
 use crate::sql::fingerprint::{Fingerprint, fingerprint, mask};
@@ -22,6 +24,7 @@ use crate::sql::{self, NotAnalyzed};
 const RUNS_PER_SHAPE: usize = 512;
 /// When the samples together outgrow this, each is cut down.
 const SAMPLE_BYTES: usize = 96 << 20;
+const PROGRESS_FROM_SHAPES: u64 = 5000;
 const USERS_PER_SHAPE: usize = 50;
 const UNPARSED_SHOWN: usize = 10;
 const UNPARSED_CHARACTERS: usize = 300;
@@ -69,6 +72,7 @@ struct Draft {
     script: Option<u64>,
     unclosed: bool,
     sample: Sample,
+    failure: Option<NotAnalyzed>,
 }
 
 /// The id of the shape that an entry belongs to.
@@ -186,7 +190,11 @@ impl<'a> Builder<'a> {
 
     pub fn finish(mut self, catalog: &Catalog) -> Workload {
         let mut drafts = std::mem::take(&mut self.drafts);
-        let failures: Vec<_> = drafts.par_iter_mut().map(|draft| self.complete(draft, catalog)).collect();
+        let bar = input::progress("parsing", drafts.len() as u64, PROGRESS_FROM_SHAPES);
+        drafts.par_iter_mut().for_each_init(Compactor::default, |compactor, draft| {
+            self.complete(draft, catalog, compactor);
+            bar.inc(1);
+        });
         let (names, mut ambiguous) = Names::of(drafts.iter().map(|draft| &draft.shape.statement));
         drafts.iter_mut().for_each(|draft| names.complete(&mut draft.shape.statement));
         let temporary = names::temporary_tables(drafts.iter().map(|draft| &draft.shape.statement));
@@ -195,8 +203,8 @@ impl<'a> Builder<'a> {
         let advised = wanted.filter(|&name| names::is_for_advice(name, temporary.contains(name), catalog));
         let mut tables: FxHashMap<_, Vec<usize>> = advised.map(|name| (name.clone(), Vec::new())).collect();
 
-        let (mut shapes, mut unparsed) = (Vec::with_capacity(drafts.len()), Vec::new());
-        for (Draft { shape, unclosed, .. }, failure) in drafts.into_iter().zip(failures) {
+        let mut unparsed = Vec::new();
+        let understood = drafts.into_iter().filter_map(|Draft { shape, unclosed, failure, .. }| {
             let is_wanted = names::tables_in(&shape.statement).any(|name| self.config.log.admits_table(name));
             let left_out = match &failure {
                 Some(NotAnalyzed::NoTables) => Some(LeftOut::NoTables),
@@ -207,16 +215,19 @@ impl<'a> Builder<'a> {
             if let Some(why) = left_out {
                 self.ledger.leave_out(why, shape.count, &shape.usage);
                 unparsed.extend(failure.filter(|_| why.is_blind_spot()).map(|failure| (shape, failure)));
-                continue;
+                return None;
             }
             self.ledger.analyze(shape.count, &shape.usage);
+            Some(shape)
+        });
+        let shapes = understood.collect_vec();
+        for (place, shape) in shapes.iter().enumerate() {
             ambiguous.extend(shape.statement.ambiguous.iter().cloned());
             for name in names::tables_in(&shape.statement) {
-                if let Some(places) = tables.get_mut(name).filter(|places| places.last() != Some(&shapes.len())) {
-                    places.push(shapes.len());
+                if let Some(places) = tables.get_mut(name).filter(|places| places.last() != Some(&place)) {
+                    places.push(place);
                 }
             }
-            shapes.push(shape);
         }
 
         let mut coverage = std::mem::take(&mut self.ledger).close();
@@ -227,13 +238,13 @@ impl<'a> Builder<'a> {
         Workload { coverage, shapes, tables: tables.into_iter().collect(), job_writes, names }
     }
 
-    fn complete(&self, draft: &mut Draft, catalog: &Catalog) -> Option<NotAnalyzed> {
+    fn complete(&self, draft: &mut Draft, catalog: &Catalog, compactor: &mut Compactor) {
         let shape = &mut draft.shape;
         shape.runs = std::mem::take(&mut draft.sample).finish(self.sample_size, shape.count);
         shape.cache_hits = self.cache_hits.get(&draft.key).copied().unwrap_or(0.0);
         shape.dbt_node = shape.dbt_node.take().or_else(|| self.script_nodes.get(&draft.script?).cloned());
         let analyzed = sql::analyze(&shape.text, &super::context(shape, draft.time, self.dialect, catalog));
-        analyzed.map(|statement| shape.statement = statement).err()
+        draft.failure = analyzed.map(|statement| shape.statement = compactor.copy(&statement)).err();
     }
 
     fn costliest(&self, unparsed: Vec<(Shape, NotAnalyzed)>, coverage: &Coverage) -> Vec<UnparsedShape> {

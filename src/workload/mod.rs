@@ -1,6 +1,7 @@
 //! A log's statements grouped by shape, each analysed once, with a weighted sample of its runs.
 
 mod builder;
+mod compact;
 mod coverage;
 mod names;
 mod runs;
