@@ -93,7 +93,14 @@ pub fn candidate_edges(column: &Ranked, kind: Type, distinct: f64, from_workload
     if is_quotable && column.values.len() <= QUANTILES as usize {
         edges.extend(column.values.iter().filter(|value| is_writable(value)).cloned().map(Edge::below));
     } else {
-        edges.extend(quantile_edges(column, QUANTILES));
+        // An edge a few rows from one of the workload's is only a less round form of it.
+        let position = |edge: &Edge| column.rows_with(0..edge.codes(column));
+        let (taken, near) = (edges.iter().map(position).collect_vec(), column.codes.len() as u32 / QUANTILES);
+        edges.extend(
+            quantile_edges(column, QUANTILES)
+                .into_iter()
+                .filter(|edge| taken.iter().all(|at| at.abs_diff(position(edge)) > near)),
+        );
     }
     let splits = edges
         .into_iter()

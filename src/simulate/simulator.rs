@@ -300,10 +300,9 @@ impl<'a> Simulator<'a> {
     fn index_predicate(&self, read: &Read, keys: &[Arc<PreparedKey>]) -> Predicate {
         let on_key = |filter: &Filter, (depth, key): (usize, &Arc<PreparedKey>)| {
             let usable = usable_part(filter, &self.storage, &|test| self.sees(test, Level::Index(&key.key.expr)));
-            let is_named = usable
-                .tests()
-                .iter()
-                .any(|test| key.key.expr.sources().iter().any(|name| name.eq_ignore_ascii_case(&test.column)));
+            // The index applies the key's function to a constant, which takes a function of that column alone.
+            let [source] = key.key.expr.sources()[..] else { return None };
+            let is_named = usable.tests().iter().any(|test| source.eq_ignore_ascii_case(&test.column));
             let usable = if key.key.expr.as_column().is_some() {
                 usable
             } else {

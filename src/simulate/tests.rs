@@ -180,6 +180,9 @@ fn blocks_that_cannot_match_are_skipped() {
     let by_stored = clustered(&[Key { expr: floor.clone(), stored_as: Some("stars".into()) }, column("n").into()]);
     let by_month =
         Layout { partition: vec![column("d").then(Step::Truncate(Unit::Month)).into()], ..Layout::default() };
+    let label = |n| KeyExpr::Constant(Some(Value::Int(n)));
+    let arms = vec![(between("s", Value::text("v0"), Value::text("v5")), label(0)), (stars(), label(1))];
+    let two_columns = KeyExpr::Case { arms, otherwise: Box::new(label(2)) };
     let cases = [
         (BigQuery, by_n(), n(200, 300), 100),
         (BigQuery, by_n(), listed(), 20),
@@ -196,6 +199,12 @@ fn blocks_that_cannot_match_are_skipped() {
         // The block before also ends at the first key that matches.
         (ClickHouse, by_n(), n(200, 300), 110),
         (ClickHouse, by_n(), february(), 1000),
+        (
+            ClickHouse,
+            clustered(&[two_columns.into()]),
+            Filter::within("s".into(), ValueSet::of([Value::text("v0")])),
+            1000,
+        ),
         (ClickHouse, Layout { indexed: vec!["d".into()], ..by_n() }, february(), 100),
     ];
     for (name, layout, filter, rows) in cases {
