@@ -52,8 +52,7 @@ pub struct ExplainedWrite {
 /// Explains `text` as if it ran at `now`.
 pub fn explain(text: &str, now: Option<jiff::Timestamp>, evidence: &Evidence) -> Result<Explanation, NotAnalyzed> {
     let statement = sql::analyze(text, &Context { now, ..Context::new(evidence.engine.dialect(), &evidence.catalog) })?;
-    let mut entry = Entry::new(text);
-    entry.time = now;
+    let entry = Entry { time: now, ..Entry::new(text) };
     let findings = for_each_table(evidence, &evidence.workload_of([entry]), in_queries);
     let write = |write: &crate::model::Write| ExplainedWrite {
         table: write.table.clone(),
@@ -88,7 +87,7 @@ fn explain_scan(scan: &Scan, statement: &Statement, evidence: &Evidence) -> Expl
     });
     let stopped = scan.stopped.iter().map(|(column, barrier)| {
         let why = match barrier {
-            Barrier::OuterJoin => "an outer join keeps or makes up rows whatever the filter says",
+            Barrier::OuterJoin => "an outer join may keep rows that fail it",
             Barrier::Aggregate => "it applies to groups, after the rows are read",
             Barrier::Window => "a window function needs the rows that it would remove",
             Barrier::Limit => "it applies after a LIMIT",
@@ -106,7 +105,7 @@ fn explain_scan(scan: &Scan, statement: &Statement, evidence: &Evidence) -> Expl
             .other
             .as_ref()
             .map_or(String::new(), |(at, column)| format!(" = {}.{column}", statement.scans[*at].table.last()));
-        let (prunes, why) = match (join.needs_match, keys.prunes_at_run_time()) {
+        let (prunes, why) = match (join.needs_match, keys.prunes_on_joins()) {
             (true, true) => (None, "the other side's values may skip data as the query runs".into()),
             (true, false) => (Some(false), format!("{} is not known to skip data by a join", engine.title())),
             (false, _) => (Some(false), "rows with no partner are needed too".into()),

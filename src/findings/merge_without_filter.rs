@@ -15,7 +15,7 @@ pub(super) fn find(subject: &mut Subject) -> Option<Finding> {
         shape.statement.writes.iter().any(|write| write.table == *subject.name && write.kind == WriteKind::Merge)
     };
     let joins_on_key = |scan: &Scan| {
-        keys.prunes_at_run_time()
+        keys.prunes_on_joins()
             && scan.joins.iter().any(|join| join.needs_match && is_same_column(&join.column, &column))
     };
     let is_unbounded = |scan: &Scan| {

@@ -159,7 +159,9 @@ impl<'a> Subject<'a> {
             let losses =
                 scan.filter.conjuncts().iter().filter_map(|condition| Some((self.keys.loss(condition)?, condition)));
             for (loss, condition) in losses.unique_by(|((column, _), _)| column.clone()) {
-                if !self.keys.prunes_on(&scan.filter, &loss.0) {
+                let is_semi_join = self.keys.prunes_on_joins()
+                    && scan.joins.iter().any(|join| join.needs_match && join.column == loss.0);
+                if !is_semi_join && !self.keys.prunes_on(&scan.filter, &loss.0) {
                     misses.entry(loss).or_default().push(Miss { shape, scan, condition });
                 }
             }

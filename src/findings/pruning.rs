@@ -115,9 +115,9 @@ impl<'a> Keys<'a> {
             && self.uses(test, Level::Block)
     }
 
-    /// Whether the engine works out a subquery or a join's other side first, and may then skip by its values.
-    pub fn prunes_at_run_time(&self) -> bool {
-        self.storage.join_pruning_from_bytes.is_some() || self.storage.statistics == Statistics::SparseIndex
+    /// Whether the engine reads a join's other side first, and may then skip by its values.
+    pub fn prunes_on_joins(&self) -> bool {
+        self.storage.join_pruning_from_bytes.is_some()
     }
 
     /// The key column that a condition names in vain, and why.
@@ -146,7 +146,7 @@ impl<'a> Keys<'a> {
             }
             Filter::Opaque(opaque) => key(&opaque.columns).zip(match &opaque.why {
                 WhyOpaque::Function(function) => Some(Loss::Function(function.clone())),
-                WhyOpaque::Subquery => (!self.prunes_at_run_time()).then_some(Loss::Subquery),
+                WhyOpaque::Subquery => (!self.engine.prunes_on_subquery()).then_some(Loss::Subquery),
                 WhyOpaque::OtherColumn => Some(Loss::OtherColumn),
                 WhyOpaque::Pattern => Some(Loss::Comparison),
                 WhyOpaque::Other => Some(Loss::NotUnderstood),

@@ -157,7 +157,7 @@ impl Filter {
                     .iter()
                     .fold(test.column.to_string(), |inner, wrapper| inside(&wrapper.function, &inner));
                 let undone =
-                    if with_constants && test.values.is_some() { format!(", that is {test}") } else { String::new() };
+                    if with_constants && test.values.is_some() { format!(", so {test}") } else { String::new() };
                 format!("{subject} {}{undone}", test.comparison.masked())
             }
             Filter::Opaque(Opaque { columns, why }) => match (columns.join(", "), why) {

@@ -11,10 +11,7 @@ impl Report for Explanation {
         let mut document = Document::new("What the statement reads");
         let pruned =
             self.scans.iter().filter(|scan| scan.filters.iter().any(|filter| filter.prunes == Some(true))).count();
-        document.paragraph(format!(
-            "{}, {pruned} of them pruned by a key.",
-            counted(self.scans.len() as f64, "scan", "scans")
-        ));
+        document.paragraph(format!("{}; a key prunes {pruned}.", counted(self.scans.len() as f64, "scan", "scans")));
         let facts = [
             ("Writes", self.writes.iter().map(|write| format!("{} ({})", write.table, write.kind)).join(", ")),
             ("Through views", self.views.iter().join(", ")),

@@ -1,1 +1,64 @@
-//! rewrite
+//! `prunewise rewrite`.
+
+use serde_json::json;
+
+use crate::support::{Folder, Output};
+
+fn rewrite(sql: &str) -> Output {
+    let folder = Folder::new();
+    let sources = json!([{ "name": "rating", "type": "float" }]);
+    let derived = json!([{ "name": "band", "sql": "CAST(FLOOR(rating) AS INT64)", "sources": sources }]);
+    let tables = json!([
+        { "name": "acme.shop.orders", "recommended": { "layout": { "derived": derived } } },
+        { "name": "acme.shop.refunds", "recommended": null }
+    ]);
+    folder.write("advice.json", json!({ "engine": "bigquery", "tables": tables }).to_string());
+    folder.run_with_stdin(&["rewrite", "--plan", "advice.json"], sql)
+}
+
+/// What is added stands between « and ».
+#[test]
+fn filters_are_added_where_they_keep_the_result() {
+    for marked in [
+        "-- é\r\nSELECT id FROM shop.orders\r\nWHERE rating >= 4 AND rating < 5« AND (band = 4 OR band IS NULL)» -- why\r\nLIMIT 5;\r\n",
+        "WITH s AS (SELECT * FROM `acme.shop.orders`« WHERE (band >= 4 OR band IS NULL)») SELECT id FROM s WHERE rating > 4",
+        "SELECT 1 FROM x, shop.orders o WHERE «(»o.rating = 1 OR o.rating = 4.5«) AND (o.band IN (1, 4) OR o.band IS NULL)» GROUP BY 1",
+        "SELECT 1 FROM x LEFT JOIN shop.orders o ON o.id = x.id AND o.rating = 2« AND (o.band = 2 OR o.band IS NULL)» JOIN y ON TRUE",
+        "SELECT 1 FROM x FULL JOIN «(SELECT * FROM »shop.orders« WHERE (band = 2 OR band IS NULL)) AS orders» USING (id) WHERE rating = 2",
+        "SELECT 1 FROM shop.orders WHERE rating = 2 AND format = 'a' AND offset > 1« AND (band = 2 OR band IS NULL)» ORDER BY 1",
+        "DELETE FROM shop.orders WHERE rating = 0« AND (band = 0 OR band IS NULL)»",
+        "MERGE shop.orders t USING s ON t.id = s.id AND t.rating = 2« AND (t.band = 2 OR t.band IS NULL)» WHEN MATCHED THEN DELETE",
+        "SELECT * FROM (SELECT rating FROM shop.orders LIMIT 9) WHERE rating = 2",
+        "SELECT 1 FROM dev.orders WHERE rating = 2",
+    ] {
+        let original: String = marked.split(['«', '»']).step_by(2).collect();
+        let expected = marked.replace(['«', '»'], "");
+        assert_eq!(rewrite(&original).stdout, expected);
+        assert_eq!(rewrite(&expected).stdout, expected);
+    }
+}
+
+#[test]
+fn stderr_says_what_changes_and_what_was_left() {
+    for (sql, note) in [
+        ("SELECT * FROM shop.orders WHERE rating = 2", "now also returns band"),
+        ("DECLARE r FLOAT64 DEFAULT 2; SELECT 1 FROM shop.orders WHERE rating = r", "a parameter or a variable"),
+        ("UPDATE shop.orders SET rating = 1 WHERE TRUE", "sets rating of acme.shop.orders but not band"),
+        ("INSERT shop.orders (id) VALUES (1)", "have it fill band"),
+    ] {
+        let output = rewrite(sql);
+        assert!(output.code == 0 && output.stderr.contains(note), "{sql}: {}", output.stderr);
+    }
+}
+
+#[test]
+fn bad_input_is_refused() {
+    let output = rewrite("SELECT 'secret' FROM shop.orders WHERE ) ");
+    assert_eq!((output.code, &*output.stdout), (2, ""));
+    assert!(output.stderr.contains("line 1") && !output.stderr.contains("secret"), "{}", output.stderr);
+
+    let folder = Folder::new();
+    folder.write("advice.json", "{}");
+    let output = folder.run_with_stdin(&["rewrite", "--plan", "advice.json"], "SELECT 1");
+    assert!(output.code == 2 && output.stderr.contains("advice.json"));
+}
