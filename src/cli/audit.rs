@@ -1,11 +1,48 @@
 //! `prunewise audit`.
 
-use super::common::{Common, Outcome};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::common::{Common, Outcome, warn, write_whole};
+use super::tally::LogArgs;
 use crate::error::{Error, Result};
+use crate::report::Report;
 
+/// Add a night's log to a rolling window, and report what changed
+///
+/// Exits with 1 only for a new finding above the thresholds under [audit] in the config.
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  prunewise audit last-night.csv --state audit.db --format markdown
+  prunewise audit --state audit.db --html report.html")]
+pub struct Args {
+    #[command(flatten)]
+    log: LogArgs,
+    /// The file that keeps the window and past advice; made on the first run
+    #[arg(long, value_name = "PATH")]
+    state: PathBuf,
+    /// Also write the whole report as a page, since a second run would find nothing new
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// How long to wait for another audit that is using the state
+    #[arg(long, value_name = "SECONDS", default_value_t = 600)]
+    wait: u16,
+}
 
-pub fn run(_: Args, _: &Common) -> Result<Outcome> {
-    Err(Error::usage("this command is not built yet"))
+pub fn run(args: Args, common: &Common) -> Result<Outcome> {
+    let config = args.log.config(common)?;
+    let place = |path: &PathBuf| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
+    if common.output.iter().chain(&args.html).any(|report| place(report) == place(&args.state)) {
+        return Err(Error::file(&args.state, "the report would overwrite the state; write it to another file"));
+    }
+    let pending = crate::audit::run(config, &args.state, Duration::from_secs(args.wait.into()))?;
+    pending.warnings.iter().for_each(|warning| warn(warning));
+    // Told before it is saved: a run that dies between the two repeats a finding, and never loses one.
+    if let Some(page) = &args.html {
+        write_whole(page, pending.audit.html().as_bytes())?;
+    }
+    common.print(&pending.audit)?;
+    let fails = pending.audit.audit.findings.iter().any(|finding| finding.fails);
+    pending.commit()?;
+    Ok(if fails { Outcome::Findings } else { Outcome::Done })
 }

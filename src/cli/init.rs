@@ -70,5 +70,13 @@ fn starter(engine: EngineName, region: &str) -> Files {
 }
 
 fn example() -> Files {
-    Vec::new()
+    let config = include_str!("../../configs/foodwagon.toml").replace("../logs/", "logs/");
+    let data: [(&str, &[u8]); 4] = [
+        ("README.md", include_bytes!("../../logs/foodwagon/README.md")),
+        ("jobs.csv", include_bytes!("../../logs/foodwagon/jobs.csv")),
+        ("schema.sql", include_bytes!("../../logs/foodwagon/schema.sql")),
+        ("orders.csv.gz", include_bytes!("../../logs/foodwagon/orders.csv.gz")),
+    ];
+    let data = data.into_iter().map(|(name, contents)| (format!("logs/foodwagon/{name}"), contents.into()));
+    [(CONFIG.into(), config.into())].into_iter().chain(data).collect()
 }

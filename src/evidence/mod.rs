@@ -163,7 +163,7 @@ impl Evidence {
         self.warnings.extend(unused);
     }
 
-    fn nothing_usable(&self, warnings: &[String]) -> Error {
+    pub fn nothing_usable(&self, warnings: &[String]) -> Error {
         let coverage = &self.workload.coverage;
         let reasons =
             coverage.left_out.iter().map(|(why, count)| format!("{} {}", units::count(*count as f64), why.words()));

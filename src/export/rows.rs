@@ -102,7 +102,7 @@ fn row_count(engine: &dyn Engine, table: &Table) -> String {
 }
 
 /// A condition that every row meets, for a table that refuses queries with none on its partition column.
-fn required_filter(engine: &dyn Engine, table: &Table) -> Option<String> {
+pub fn required_filter(engine: &dyn Engine, table: &Table) -> Option<String> {
     table.option("require_partition_filter").filter(|value| value.eq_ignore_ascii_case("true"))?;
     let column = engine.quote(table.layout.partition.first()?.expr.sources().first()?);
     Some(format!("({column} IS NULL OR {column} IS NOT NULL)"))
@@ -127,7 +127,7 @@ fn cost(engine: &dyn Engine, Target { table, columns }: &Target) -> String {
     let tariff = engine.tariff();
     let price = match tariff.usual_billing {
         Billing::Cash => bytes / 2_f64.powi(40) * tariff.per_tib,
-        _ => bytes / tariff.compression / tariff.bytes_per_work_second / 3600.0 * tariff.per_work_hour,
+        _ => bytes / tariff.stored_per_byte / tariff.bytes_per_work_second / 3600.0 * tariff.per_work_hour,
     };
     format!("{scan} over every row: {bound} {}, or {} at assumed prices.", units::bytes(bytes), units::money(price))
 }

@@ -22,8 +22,14 @@ impl Report for Advice {
             table_summary(&mut document, self, table);
             table_details(&mut document, table);
         }
-        closing(&mut document, self);
+        findings(&mut document, self);
+        unsimulated_tables(&mut document, self);
+        appendix(&mut document, self);
         document
+    }
+
+    fn html(&self) -> String {
+        super::html::advice_page(self)
     }
 }
 
@@ -139,7 +145,7 @@ pub(super) fn table_details(document: &mut Document, table: &TableAdvice) {
     document.basis(&table.basis);
 }
 
-pub(super) fn closing(document: &mut Document, advice: &Advice) {
+pub(super) fn findings(document: &mut Document, advice: &Advice) {
     let findings = advice
         .actions
         .iter()
@@ -150,6 +156,9 @@ pub(super) fn closing(document: &mut Document, advice: &Advice) {
         document.heading("Findings");
         document.findings(findings);
     }
+}
+
+fn unsimulated_tables(document: &mut Document, advice: &Advice) {
     let unsimulated = |verdict| {
         advice.tables.iter().filter(|table| table.current.is_none() && table.verdict == verdict).collect_vec()
     };
@@ -191,6 +200,9 @@ pub(super) fn closing(document: &mut Document, advice: &Advice) {
             more(document, &tables);
         }
     }
+}
+
+pub(super) fn appendix(document: &mut Document, advice: &Advice) {
     add_review(document, &advice.pipeline);
     document.unparsed(&advice.log);
 }

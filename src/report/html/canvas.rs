@@ -5,11 +5,11 @@ use serde::Serialize;
 
 pub const WIDTH: f64 = 520.0;
 /// About the width of a character.
-pub const LETTER: f64 = 6.6;
+const LETTER: f64 = 6.6;
 
 #[derive(Serialize)]
 pub struct Figure {
-    title: &'static str,
+    title: String,
     caption: String,
     height: f64,
     marks: Vec<Mark>,
@@ -62,8 +62,8 @@ fn path(points: impl IntoIterator<Item = Point>) -> String {
 }
 
 impl Figure {
-    pub fn new(title: &'static str, caption: impl Into<String>, height: f64) -> Figure {
-        Figure { title, caption: caption.into(), height, marks: Vec::new() }
+    pub fn new(title: impl Into<String>, caption: impl Into<String>, height: f64) -> Figure {
+        Figure { title: title.into(), caption: caption.into(), height, marks: Vec::new() }
     }
 
     pub fn rect(&mut self, tone: Tone, corner: Point, size: Point) {

@@ -1,6 +1,9 @@
 //! Reports as one HTML file that works offline. The template escapes every string, and nothing else writes markup.
 
 mod canvas;
+mod figures;
+mod pages;
+mod trends;
 
 use std::collections::BTreeMap;
 
@@ -9,6 +12,7 @@ use minijinja::{Environment, context};
 use serde::Serialize;
 
 use self::canvas::Figure;
+pub use self::pages::{advice_page, audit_page};
 use super::document::{Block, Document, is_numeric_column, printable};
 
 #[derive(Default, Serialize)]

@@ -1,0 +1,207 @@
+//! Advice over the nights: it stands until it is beaten for long enough, and is measured once it is applied.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::alert::Alert;
+use super::memory::{Advised, Kind, Memory, Recommendation};
+use super::state::State;
+use super::window::{Window, shaped, total};
+use super::{DAYS_AFTER, day_of, days_between};
+use crate::advice::{Advice, Incumbent, LayoutSql, Plan, TableAdvice, Verdict};
+use crate::error::Result;
+use crate::evidence::Evidence;
+use crate::log::Entry;
+use crate::model::units::percent;
+use crate::model::{Key, Name, Table, TableName};
+use crate::sql::parse_key;
+use crate::verify::{self, Change, Effect, Prediction, Runs};
+
+/// Advice changes on this night in a row of being beaten.
+const LASTING_NIGHTS: u32 = 3;
+/// A baseline holds this many of a table's latest statements.
+const BASELINE_STATEMENTS: usize = 2000;
+
+/// Notes the advice that the catalog now shows. What ran up to tonight may be from before the change or after it.
+pub fn note_applied(evidence: &Evidence, window: &Window, memory: &mut Memory) {
+    for (name, advised) in &mut memory.tables {
+        let Some(table) = evidence.catalog.get(&TableName::from_dotted(name)) else { continue };
+        let mut offered = advised.open.iter().chain(&advised.simple);
+        if let Some(applied) = offered.find(|advice| has_layout(evidence, table, &advice.layout)).cloned() {
+            *advised = Advised { applied: Some(applied), measuring_from: Some(window.newest), ..Advised::default() };
+            memory.findings.retain(|id, _| *id != layout_id(name) && *id != format!("unmeasured:{name}"));
+        }
+    }
+}
+
+fn has_layout(evidence: &Evidence, table: &Table, advised: &LayoutSql) -> bool {
+    let current = LayoutSql::of(&*evidence.engine, table, &table.layout);
+    let are = |keys: &[Key], spelled: &[String]| {
+        let parsed = spelled.iter().map(|sql| parse_key(sql, evidence.engine.dialect(), table).ok());
+        parsed.eq(keys.iter().map(|key| Some(key.expr.clone())))
+    };
+    (current.partition_by == advised.partition_by || are(&table.layout.partition, &advised.partition_by))
+        && (current.cluster_by == advised.cluster_by || are(&table.layout.cluster, &advised.cluster_by))
+        && current.order == advised.order
+        && advised.skip_indexes.iter().all(|column| current.skip_indexes.contains(column))
+}
+
+pub fn incumbents(evidence: &Evidence, memory: &Memory, is_new_day: bool) -> BTreeMap<TableName, Incumbent> {
+    let incumbents = evidence.workload.tables.keys().filter_map(|name| {
+        let advised = memory.tables.get(&name.to_string())?;
+        let hold =
+            advised.challenged_nights + u32::from(is_new_day) < LASTING_NIGHTS || advised.measuring_from.is_some();
+        Some((name.clone(), Incumbent { layout: advised.open.as_ref().map(|open| open.layout.clone()), hold }))
+    });
+    incumbents.collect()
+}
+
+/// Takes tonight's advice as the standing one, and gives a finding for each table to change.
+pub fn adopt(
+    evidence: &Evidence,
+    window: &Window,
+    memory: &mut Memory,
+    advice: &Advice,
+    is_new_day: bool,
+) -> Vec<Alert> {
+    let mut earlier = std::mem::take(&mut memory.tables);
+    let mut alerts = Vec::new();
+    for table in &advice.tables {
+        let name = table.tally.name.to_string();
+        let known = earlier.remove(&name);
+        // With no simulation there is no advice to stand by, so a first sample is answered at once.
+        if known.is_none() && table.current.as_ref().is_none_or(|_| table.verdict == Verdict::NeedsData) {
+            continue;
+        }
+        let mut advised = known.unwrap_or_default();
+        let tonight = table.recommended.as_ref().and_then(recommendation);
+        let layout = |advice: &Option<Recommendation>| advice.as_ref().map(|advice| advice.layout.clone());
+        let differs = layout(&tonight) != layout(&advised.open);
+        advised.challenged_nights = match table.challenged || differs {
+            true => advised.challenged_nights + u32::from(is_new_day),
+            false => 0,
+        };
+        if tonight.is_some() || advised.challenged_nights >= LASTING_NIGHTS {
+            if differs {
+                advised.challenged_nights = 0;
+                memory.findings.retain(|id, _| tonight.is_none() || *id != layout_id(&name));
+            }
+            (advised.open, advised.simple) = (tonight, table.simple.as_ref().and_then(recommendation));
+        }
+        alerts.extend(layout_alert(evidence, window, table));
+        memory.tables.insert(name, advised);
+    }
+    // A table that nobody read in this window may be read again at the quarter's end.
+    let is_pending = |name: &String, advised: &Advised| {
+        (advised.open.is_some() || advised.measuring_from.is_some())
+            && evidence.catalog.get(&TableName::from_dotted(name)).is_some()
+    };
+    memory.tables.extend(earlier.into_iter().filter(|(name, advised)| is_pending(name, advised)));
+    alerts
+}
+
+fn layout_id(table: &str) -> String {
+    format!("layout:{table}")
+}
+
+fn recommendation(plan: &Plan) -> Option<Recommendation> {
+    let share = plan.saving.as_ref()?.bytes_share;
+    Some(Recommendation { layout: plan.layout.clone(), saves: [share.likely, share.low, share.high] })
+}
+
+fn layout_alert(evidence: &Evidence, window: &Window, table: &TableAdvice) -> Option<Alert> {
+    let (name, plan) = (&table.tally.name, table.recommended.as_ref()?);
+    let saving = plan.saving.as_ref()?;
+    let (title, detail) =
+        (format!("{name} needs another layout"), format!("{} Change to: {}.", table.reason, plan.layout.summary()));
+    let alert = Alert::new(Kind::Layout, layout_id(&name.to_string()), title, detail, window.today);
+    let mut alert = alert.on(name).costing(&table.tally.spend, evidence);
+    (alert.monthly, alert.share) =
+        (Some(saving.monthly_net.likely), alert.share.map(|share| share * saving.bytes_share.likely));
+    Some(alert)
+}
+
+/// Keeps the latest statements on each table with open advice, whatever their age, to measure the change against.
+pub fn keep_baselines(state: &State, evidence: &Evidence, memory: &Memory) -> Result<()> {
+    let is_open = |name: &&TableName| {
+        memory
+            .tables
+            .get(&name.to_string())
+            .is_some_and(|advised| advised.open.is_some() && advised.measuring_from.is_none())
+    };
+    let open = evidence.workload.tables.keys().filter(is_open).collect_vec();
+    let tables_of =
+        open.iter().flat_map(|&name| evidence.workload.shapes_of(name).map(move |shape| (shape.id.as_str(), name)));
+    let tables_of = tables_of.into_group_map();
+    let mut baselines: FxHashMap<_, Vec<Entry>> = open.iter().map(|&name| (name, Vec::new())).collect();
+    for batch in state.batches()?.into_iter().rev() {
+        if baselines.values().all(|entries| entries.len() == BASELINE_STATEMENTS) {
+            break;
+        }
+        for (id, entry) in shaped(state.read(batch)?, evidence.engine.dialect()).into_iter().rev() {
+            for name in tables_of.get(id.as_str()).into_iter().flatten() {
+                let unfilled = baselines.get_mut(name).filter(|entries| entries.len() < BASELINE_STATEMENTS);
+                unfilled.into_iter().for_each(|entries| entries.push(entry.clone()));
+            }
+        }
+    }
+    baselines.into_iter().try_for_each(|(name, entries)| state.set_baseline(&name.to_string(), entries))?;
+    state.keep_baselines(|name| {
+        memory.tables.get(name).is_some_and(|advised| advised.open.is_some() || advised.measuring_from.is_some())
+    })
+}
+
+/// The measured saving of each applied recommendation, as soon as there is evidence for one.
+pub fn measure(state: &State, evidence: &Evidence, window: &Window, memory: &mut Memory) -> Result<Vec<Alert>> {
+    let mut alerts = Vec::new();
+    for (name, advised) in &mut memory.tables {
+        let Some((from, applied)) = advised.measuring_from.zip(advised.applied.as_ref()) else { continue };
+        let derived = applied.layout.derived.iter().map(|column| Name::from(column.name.as_str())).collect_vec();
+        let [mut before, mut after] = [(); 2].map(|()| Runs::new(evidence.engine.dialect(), &derived));
+        state.baseline(name)?.iter().for_each(|entry| before.add(entry));
+        for batch in state.batches()?.into_iter().filter(|batch| batch.day >= day_of(from)) {
+            state.read(batch)?.iter().filter(|entry| entry.time > Some(from)).for_each(|entry| after.add(entry));
+        }
+        let ([likely, low, high], table) = (applied.saves, TableName::from_dotted(name));
+        let predicted = Some(Prediction { ratio: 1.0 - likely, range: (1.0 - high, 1.0 - low) });
+        let effect = verify::effect(&Change { table: Some(table.clone()), predicted }, &before, &after);
+        let waited = days_between(day_of(from), window.today);
+        let is_measured = effect.verdict != verify::Verdict::TooLittleEvidence;
+        if is_measured || waited > evidence.config.audit.keep_rare_days.into() {
+            advised.measuring_from = None;
+        }
+        // One more night's runs usually settle it, so silence comes first.
+        if is_measured || waited >= DAYS_AFTER as i32 {
+            let id = format!("{}:{name}", if is_measured { "applied" } else { "unmeasured" });
+            let detail = format!(
+                "Predicted: {} fewer bytes ({} to {}). {}",
+                percent(likely),
+                percent(low),
+                percent(high),
+                outcome(&effect)
+            );
+            let alert =
+                Alert::new(Kind::Applied, id, format!("The advice on {name} was applied"), detail, day_of(from));
+            let spend = total(evidence.workload.shapes_of(&table).map(|shape| shape.usage.spend()));
+            alerts.push(Alert { effect: Some(effect), ..alert.on(&table).costing(&spend, evidence) });
+        }
+    }
+    Ok(alerts)
+}
+
+fn outcome(effect: &Effect) -> String {
+    let Some(figure) = effect.measured.first().filter(|_| effect.verdict != verify::Verdict::TooLittleEvidence) else {
+        return "Too few comparable runs so far to measure it.".into();
+    };
+    let (saved, runs) = (1.0 - figure.change.ratio, crate::model::units::count(effect.after.matched as f64));
+    let range =
+        figure.change.range.map(|(low, high)| format!(" ({} to {} saved)", percent(1.0 - high), percent(1.0 - low)));
+    let side = if saved >= 0.0 { "less" } else { "more" };
+    let what = match figure.measure {
+        verify::Measure::WorkSeconds | verify::Measure::ElapsedSeconds => "time taken",
+        _ => "read",
+    };
+    format!("Measured on {runs} matched runs: {} {side} {what}{}.", percent(saved.abs()), range.unwrap_or_default())
+}

@@ -1,0 +1,211 @@
+//! The state file: one SQLite database, changed in one transaction a run.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use jiff::civil::Date;
+use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Params, Row, params};
+
+use super::memory::Memory;
+use super::stored;
+use crate::error::{Error, Result};
+use crate::log::Entry;
+
+const VERSION: i32 = 1;
+/// "prnw".
+const APPLICATION_ID: i32 = 0x7072_6e77;
+/// Days are ISO dates in UTC, and statements are as `stored` packs them.
+const TABLES: &str = "
+    CREATE TABLE memory (json TEXT NOT NULL);
+    CREATE TABLE batches (id INTEGER PRIMARY KEY, day TEXT NOT NULL, statements BLOB NOT NULL);
+    CREATE TABLE seen (day TEXT, key INTEGER, PRIMARY KEY (day, key)) WITHOUT ROWID;
+    CREATE TABLE baselines (name TEXT PRIMARY KEY, statements BLOB NOT NULL);";
+const DAMAGED: &str = "it was left as it is. Restore a copy, or name a new file with --state";
+
+/// Locked against other runs. Nothing is kept unless `commit` is called.
+pub struct State {
+    path: PathBuf,
+    database: Connection,
+    pub is_new: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Batch {
+    id: i64,
+    pub day: Date,
+}
+
+impl State {
+    /// Waits up to `patience` for another run to finish.
+    pub fn open(path: &Path, patience: Duration) -> Result<State> {
+        let cannot_open = |why| Error::file(path, format!("cannot open the state: {why}"));
+        let mut options = std::fs::File::options();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        // Closed at once: closing any handle on the file later would release SQLite's locks.
+        if !options
+            .create(true)
+            .append(true)
+            .open(path)
+            .and_then(|file| file.metadata())
+            .map_err(cannot_open)?
+            .is_file()
+        {
+            return Err(Error::file(path, "the state has to be an ordinary file"));
+        }
+        // In full, so that SQLite takes no name for `:memory:` or an address.
+        let whole = std::path::absolute(path).map_err(cannot_open)?;
+        let database = Connection::open_with_flags(whole, OpenFlags::SQLITE_OPEN_READ_WRITE);
+        let mut state =
+            State { path: path.into(), database: database.map_err(|why| refusal(path, why))?, is_new: false };
+        state.run(|database| {
+            database.busy_timeout(patience)?;
+            database.execute_batch("PRAGMA secure_delete = ON; BEGIN IMMEDIATE")
+        })?;
+        // A first run that was killed leaves an empty file.
+        state.is_new = path.metadata().map_err(cannot_open)?.len() == 0;
+        if state.is_new {
+            let marks = format!("PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION};");
+            state.run(|database| database.execute_batch(&(marks + TABLES)))?;
+        }
+        state.check()?;
+        // A copy that comes back from a cache or an artifact store may be open to all.
+        #[cfg(unix)]
+        std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o600)).map_err(cannot_open)?;
+        Ok(state)
+    }
+
+    fn check(&self) -> Result<()> {
+        let number = |name| self.run(|database| database.pragma_query_value(None, name, |row| row.get::<_, i32>(0)));
+        match (number("application_id")?, number("user_version")?) {
+            (APPLICATION_ID, VERSION) => {}
+            (APPLICATION_ID, version) if version > VERSION => {
+                let why = format!("this state has format {version}, and this release reads format {VERSION}");
+                return Err(Error::file(&self.path, format!("{why}; it was left as it is. Upgrade prunewise")));
+            }
+            _ => return Err(Error::file(&self.path, format!("this is not an audit's state; {DAMAGED}"))),
+        }
+        let found: Vec<String> = self.rows("PRAGMA quick_check(1)", [], |row| row.get(0))?;
+        if found == ["ok"] { Ok(()) } else { Err(self.damaged("SQLite's check fails")) }
+    }
+
+    pub fn commit(self, memory: &Memory) -> Result<()> {
+        let json = serde_json::to_string(memory).map_err(|why| Error::file(&self.path, why))?;
+        self.change("DELETE FROM memory", [])?;
+        self.change("INSERT INTO memory VALUES (?)", [json])?;
+        self.run(|database| database.execute_batch("COMMIT"))
+    }
+
+    pub fn memory(&self) -> Result<Memory> {
+        match &self.rows("SELECT json FROM memory", [], |row| row.get::<_, String>(0))?[..] {
+            [] if self.is_new => Ok(Memory::default()),
+            [json] => serde_json::from_str(json).map_err(|_| self.damaged("its findings cannot be read")),
+            _ => Err(self.damaged("its findings are missing")),
+        }
+    }
+
+    /// Notes a statement's key, and says whether it is new.
+    pub fn see(&self, day: Date, key: u64) -> Result<bool> {
+        Ok(self.change("INSERT OR IGNORE INTO seen VALUES (?, ?)", params![day.to_string(), key as i64])? == 1)
+    }
+
+    /// How many statements were seen on each day, in order.
+    pub fn days(&self) -> Result<Vec<(Date, i64)>> {
+        self.rows("SELECT day, COUNT(*) FROM seen GROUP BY day ORDER BY day", [], |row| {
+            Ok((date(row, 0)?, row.get(1)?))
+        })
+    }
+
+    pub fn forget_keys_before(&self, day: Date) -> Result<()> {
+        self.change("DELETE FROM seen WHERE day < ?", [day.to_string()]).map(drop)
+    }
+
+    pub fn forget_from(&self, day: Date) -> Result<()> {
+        self.change("DELETE FROM seen WHERE day >= ?", [day.to_string()])?;
+        self.change("DELETE FROM batches WHERE day >= ?", [day.to_string()]).map(drop)
+    }
+
+    /// Oldest first.
+    pub fn batches(&self) -> Result<Vec<Batch>> {
+        let batch = |row: &Row| Ok(Batch { id: row.get(0)?, day: date(row, 1)? });
+        self.rows("SELECT id, day FROM batches ORDER BY day, id", [], batch)
+    }
+
+    pub fn add(&self, day: Date, entries: Vec<Entry>) -> Result<()> {
+        if entries.is_empty() {
+            return Ok(());
+        }
+        let values = params![day.to_string(), self.pack(entries)?];
+        self.change("INSERT INTO batches (day, statements) VALUES (?, ?)", values).map(drop)
+    }
+
+    pub fn read(&self, batch: Batch) -> Result<Vec<Entry>> {
+        self.unpack("SELECT statements FROM batches WHERE id = ?", [batch.id])
+    }
+
+    pub fn remove(&self, batch: Batch) -> Result<()> {
+        self.change("DELETE FROM batches WHERE id = ?", [batch.id]).map(drop)
+    }
+
+    pub fn baseline(&self, table: &str) -> Result<Vec<Entry>> {
+        self.unpack("SELECT statements FROM baselines WHERE name = ?", [table])
+    }
+
+    pub fn set_baseline(&self, table: &str, entries: Vec<Entry>) -> Result<()> {
+        self.change("INSERT OR REPLACE INTO baselines VALUES (?, ?)", params![table, self.pack(entries)?]).map(drop)
+    }
+
+    pub fn keep_baselines(&self, is_wanted: impl Fn(&str) -> bool) -> Result<()> {
+        let names: Vec<String> = self.rows("SELECT name FROM baselines", [], |row| row.get(0))?;
+        let mut unwanted = names.iter().filter(|name| !is_wanted(name));
+        unwanted.try_for_each(|name| self.change("DELETE FROM baselines WHERE name = ?", [name]).map(drop))
+    }
+
+    fn refuse(&self, why: impl ToString) -> Error {
+        Error::file(&self.path, why)
+    }
+
+    fn pack(&self, entries: Vec<Entry>) -> Result<Vec<u8>> {
+        stored::pack(entries).map_err(|why| self.refuse(why))
+    }
+
+    fn unpack(&self, sql: &str, values: impl Params) -> Result<Vec<Entry>> {
+        let packed = self.run(|database| database.query_row(sql, values, |row| row.get::<_, Vec<u8>>(0)).optional())?;
+        let entries = packed.map_or(Ok(Vec::new()), |packed| stored::unpack(&packed));
+        entries.map_err(|_| self.damaged("stored statements cannot be read"))
+    }
+
+    fn rows<T>(&self, sql: &str, values: impl Params, read: impl Fn(&Row) -> rusqlite::Result<T>) -> Result<Vec<T>> {
+        self.run(|database| database.prepare(sql)?.query_map(values, read)?.collect())
+    }
+
+    fn change(&self, sql: &str, values: impl Params) -> Result<usize> {
+        self.run(|database| database.prepare_cached(sql)?.execute(values))
+    }
+
+    fn run<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
+        work(&self.database).map_err(|why| refusal(&self.path, why))
+    }
+
+    fn damaged(&self, how: &str) -> Error {
+        self.refuse(format!("this state is damaged ({how}); {DAMAGED}"))
+    }
+}
+
+fn date(row: &Row, column: usize) -> rusqlite::Result<Date> {
+    row.get::<_, String>(column)?.parse().map_err(|_| rusqlite::Error::InvalidQuery)
+}
+
+fn refusal(path: &Path, why: rusqlite::Error) -> Error {
+    use ErrorCode::*;
+    let message = match why.sqlite_error_code() {
+        Some(DatabaseBusy) => "another audit is using this state; run again when it ends, or raise --wait".into(),
+        Some(DiskFull | SystemIoFailure | ReadOnly | CannotOpen | PermissionDenied) => {
+            format!(
+                "cannot write the state ({why}); it stays as the last good run left it. Check space and permissions"
+            )
+        }
+        _ => format!("this state is damaged, or is not an audit's ({why}); {DAMAGED}"),
+    };
+    Error::file(path, message)
+}

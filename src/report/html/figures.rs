@@ -1,0 +1,183 @@
+//! The pictures of one table's advice. Each repeats figures that the words or tables beside it also give.
+
+use itertools::Itertools;
+
+use super::canvas::Anchor::{End, Middle, Start};
+use super::canvas::{Figure, Tone, WIDTH, scale};
+use crate::advice::{BlockMap, Histogram, Plan, Saving, ShapeChange, TableAdvice};
+use crate::model::units::{bytes, money, percent};
+use crate::report::plan::{billed_in, change};
+use crate::workload::{FilterTally, TableTally};
+
+const ROW: f64 = 24.0;
+/// From a row's top to its text's baseline.
+const BASELINE: f64 = 16.0;
+const ROWS_SHOWN: usize = 8;
+const CAPTION_SQL: usize = 240;
+
+pub fn filters(tally: &TableTally) -> Option<Figure> {
+    type Scans = fn(&FilterTally) -> f64;
+    let kinds: [(&str, Scans); 6] = [
+        ("any", |filter| filter.scans),
+        ("= or IN", |filter| (filter.equality + filter.in_list).min(filter.scans)),
+        ("range", |filter| filter.range),
+        ("pattern", |filter| filter.pattern),
+        ("≠ or NULL", |filter| (filter.inequality + filter.null_test).min(filter.scans)),
+        ("function", |filter| filter.in_function),
+    ];
+    let shown = &tally.filters[..tally.filters.len().min(ROWS_SHOWN)];
+    let caption = "The share of scans that test each column, by the kind of test.";
+    let mut figure = Figure::new("Filtered columns", caption, ROW * (shown.len() + 1) as f64);
+    let (left, cell) = (148.0, 62.0);
+    for (place, (name, scans)) in kinds.iter().enumerate() {
+        let x = left + cell * place as f64;
+        figure.text(Tone::Faint, (x + cell / 2.0, BASELINE), Middle, *name);
+        for (filter, y) in shown.iter().zip(rows_from(ROW)).filter(|(filter, _)| scans(filter) > 0.0) {
+            let share = scans(filter) / tally.scans;
+            figure.shade(Tone::Advised, (x + 1.0, y + 1.0), (cell - 2.0, ROW - 2.0), 0.08 + 0.52 * share);
+            figure.text(Tone::Ink, (x + cell / 2.0, y + BASELINE), Middle, percent(share));
+        }
+    }
+    shown.iter().zip(rows_from(ROW)).for_each(|(filter, y)| figure.label((0.0, y + BASELINE), left, &filter.column));
+    (!shown.is_empty()).then_some(figure)
+}
+
+fn rows_from(top: f64) -> impl Iterator<Item = f64> {
+    (0..).map(move |row| top + ROW * f64::from(row))
+}
+
+pub fn candidates(table: &TableAdvice) -> Option<Figure> {
+    let of_plan = |label: &str, tone, plan: &Plan| (label.to_string(), tone, plan.scan_bytes, plan.scan_bytes_range);
+    let mut bars = vec![of_plan("Today", Tone::Now, table.current.as_ref()?)];
+    bars.extend(table.simple.iter().map(|plan| of_plan("Best simple layout", Tone::Rule, plan)));
+    bars.extend(table.recommended.iter().map(|plan| of_plan("Recommended", Tone::Advised, plan)));
+    let others = table.runners_up.iter().zip(1..);
+    bars.extend(
+        others
+            .map(|(other, place)| (format!("Runner-up {place}"), Tone::Rule, other.scan_bytes, other.scan_bytes_range)),
+    );
+    bars.extend(table.floor_bytes.map(|floor| ("Floor".into(), Tone::Better, floor, [floor; 2])));
+    let caption = "Bytes that the whole log reads, with 90% ranges. The floor is the matching rows alone.";
+    let mut figure = Figure::new("Candidates", caption, ROW * bars.len() as f64);
+    let (left, most) = (125.0, bars.iter().map(|bar| bar.2.max(bar.3[1])).max()?);
+    let x = scale((0.0, most as f64), (left, WIDTH - 70.0));
+    for ((label, tone, size, range), y) in bars.into_iter().zip(rows_from(0.0)) {
+        let [low, high] = range.map(|end| x(end as f64));
+        figure.label((0.0, y + BASELINE), left, &label);
+        figure.rect(tone, (left, y + 4.0), ((x(size as f64) - left).max(1.0), ROW - 8.0));
+        if high - low >= 1.0 {
+            figure.line(
+                Tone::Ink,
+                [(low, y + 8.0), (low, y + 16.0), (low, y + 12.0), (high, y + 12.0), (high, y + 8.0), (high, y + 16.0)],
+            );
+        }
+        figure.text(Tone::Ink, (high.max(x(size as f64)) + 6.0, y + BASELINE), Start, bytes(size as f64));
+    }
+    Some(figure)
+}
+
+pub fn winners_and_losers(plan: &Plan) -> Option<Figure> {
+    let added = |shape: &ShapeChange| (shape.bytes_after as f64 - shape.bytes_before as f64) * shape.runs;
+    let by_size = plan
+        .shapes
+        .iter()
+        .filter(|shape| added(shape) != 0.0)
+        .sorted_by(|a, b| added(b).abs().total_cmp(&added(a).abs()));
+    let (losers, winners): (Vec<_>, Vec<_>) = by_size.partition(|shape| added(shape) > 0.0);
+    // Losers are smaller than winners, and must not be crowded out.
+    let losers = &losers[..losers.len().min(ROWS_SHOWN / 2)];
+    let shown = winners.iter().take(ROWS_SHOWN - losers.len()).chain(losers.iter().rev()).collect_vec();
+    let (least, most) = shown.iter().map(|shape| added(shape)).minmax_by(f64::total_cmp).into_option()?;
+    let caption = "Bytes saved or added over the log, by query shape, and the change in a run.";
+    let mut figure = Figure::new("Winners and losers", caption, ROW * shown.len() as f64);
+    let x = scale((least.min(0.0), most.max(0.0)), (110.0, WIDTH - 135.0));
+    for (shape, y) in shown.iter().zip(rows_from(0.0)) {
+        let (tone, sign) = if added(shape) > 0.0 { (Tone::Worse, "+") } else { (Tone::Better, "") };
+        figure.label((0.0, y + BASELINE), 105.0, &shape.id);
+        figure.rect(tone, (x(added(shape).min(0.0)), y + 4.0), ((x(added(shape)) - x(0.0)).abs().max(1.5), ROW - 8.0));
+        figure.text(Tone::Ink, (WIDTH - 52.0, y + BASELINE), End, format!("{sign}{}", bytes(added(shape))));
+        figure.text(tone, (WIDTH, y + BASELINE), End, change(shape.bytes_before, shape.bytes_after));
+    }
+    figure.line(Tone::Faint, [(x(0.0), 0.0), (x(0.0), ROW * shown.len() as f64)]);
+    Some(figure)
+}
+
+pub fn blocks(map: &BlockMap) -> Figure {
+    let sql = map.sql.split_whitespace().join(" ");
+    let cut = sql.floor_char_boundary(CAPTION_SQL);
+    let caption = format!(
+        "The table in storage order, shaded where it is read by: {}{}",
+        &sql[..cut],
+        if cut < sql.len() { " …" } else { "" }
+    );
+    let mut figure = Figure::new("What a typical query reads", caption, 124.0);
+    for (label, tone, shares, y) in
+        [("Today", Tone::Now, &map.before, 0.0), ("Recommended", Tone::Advised, &map.after, 64.0)]
+    {
+        let step = WIDTH / shares.len() as f64;
+        figure.text(Tone::Ink, (0.0, y + BASELINE), Start, label);
+        figure.shade(Tone::Rule, (0.0, y + ROW), (WIDTH, 34.0), 0.5);
+        let mut x = 0.0;
+        for run in shares.chunk_by(PartialEq::eq) {
+            if run[0] > 0.0 {
+                figure.shade(tone, (x, y + ROW), (step * run.len() as f64, 34.0), 0.25 + 0.75 * f64::from(run[0]));
+            }
+            x += step * run.len() as f64;
+        }
+    }
+    figure
+}
+
+pub fn payback(saving: &Saving, months: f64) -> Option<Figure> {
+    let net = saving.monthly_net;
+    let [likely, low, high] = [net.likely, net.low, net.high].map(|monthly| monthly * months - saving.rebuild);
+    let caption = format!(
+        "Net saving in {} after a rebuild of {}, with its 90% range.",
+        billed_in(saving.billing),
+        money(saving.rebuild)
+    );
+    let mut figure = Figure::new("Payback", caption, 150.0);
+    let (left, right, start) = (50.0, WIDTH - 75.0, -saving.rebuild);
+    let y = scale((start.min(low), high.max(0.0)), (125.0, 10.0));
+    figure.area(Tone::Advised, [(left, y(start)), (right, y(high)), (right, y(low))]);
+    figure.line(Tone::Faint, [(left, y(0.0)), (right, y(0.0))]);
+    figure.line(Tone::Advised, [(left, y(start)), (right, y(likely))]);
+    figure.text(Tone::Faint, (left - 6.0, y(0.0) + 4.0), End, "$0");
+    figure.text(Tone::Ink, (right + 6.0, y(likely) + 4.0), Start, money(likely));
+    figure.text(Tone::Faint, (left, 144.0), Start, "rebuild");
+    figure.text(Tone::Faint, (right, 144.0), End, format!("after {months} months"));
+    if let Some(repaid) = saving.payback_months.filter(|&repaid| repaid <= months) {
+        let x = scale((0.0, months), (left, right))(repaid);
+        figure.line(Tone::Better, [(x, y(0.0)), (x, 10.0)]);
+        figure.text(Tone::Better, (x + 5.0, 20.0), Start, "repaid");
+    }
+    (high > start).then_some(figure)
+}
+
+pub fn histogram(histogram: &Histogram) -> Figure {
+    let Histogram { column, low, high, shares, edges, constants } = histogram;
+    let cuts = if edges.is_empty() { "No key cuts it into buckets." } else { "Blue lines are bucket edges." };
+    let caption = format!("Rows above the axis; below it, the constants that queries compare it with. {cuts}");
+    let mut figure = Figure::new(format!("Values of {column}"), caption, 156.0);
+    let (x, axis) = (scale((*low, *high), (1.0, WIDTH - 1.0)), 96.0);
+    for (bins, tone, reach) in [(shares, Tone::Now, -90.0), (constants, Tone::Worse, 36.0)] {
+        let (most, step) = (bins.iter().copied().fold(0.0, f64::max), (WIDTH - 2.0) / bins.len() as f64);
+        for (place, share) in bins.iter().enumerate().filter(|(_, share)| **share > 0.0) {
+            let height: f64 = reach * (share / most).max(0.03);
+            figure.rect(tone, (1.0 + step * place as f64, axis + height.min(0.0)), (step - 1.0, height.abs()));
+        }
+    }
+    figure.line(Tone::Ink, [(0.0, axis), (WIDTH, axis)]);
+    edges.iter().for_each(|&edge| figure.line(Tone::Advised, [(x(edge), 0.0), (x(edge), 136.0)]));
+    let decimals = (2.0 - (high - low).log10()).clamp(0.0, 12.0) as usize;
+    let mut free_from = 0.0;
+    let inner = edges.iter().filter(|&&edge| (45.0..WIDTH - 55.0).contains(&x(edge))).map(|edge| (edge, Middle));
+    for (value, anchor) in [(low, Start)].into_iter().chain(inner).chain([(high, End)]) {
+        if x(*value) >= free_from {
+            let rounded = format!("{value:.decimals$}").parse().unwrap_or(*value);
+            figure.text(Tone::Faint, (x(*value), 150.0), anchor, rounded.to_string());
+            free_from = x(*value) + 50.0;
+        }
+    }
+    figure
+}

@@ -1,0 +1,85 @@
+//! The pages of `advise` and `audit`: the same words as the other formats, with pictures, and every table.
+
+use itertools::Itertools;
+
+use super::canvas::Figure;
+use super::{Page, Part, Section, figures, parts, trends};
+use crate::advice::{Advice, TableAdvice};
+use crate::audit::Audit;
+use crate::model::units::{bytes, count, money, percent};
+use crate::report::plan::{billed_in, ranged};
+use crate::report::{Document, advise, audit};
+
+/// Of the tables to change, this many start unfolded.
+const OPEN_SECTIONS: usize = 3;
+
+pub fn advice_page(advice: &Advice) -> String {
+    page("Layout advice".into(), Vec::new(), advice).render()
+}
+
+pub fn audit_page(report: &Audit) -> String {
+    let mut opening = words(|document| audit::news(document, &report.audit, true));
+    opening.extend(pictures(trends::trends(&report.audit)));
+    opening.extend(words(|document| document.heading("Advice over the window")));
+    page(audit::title(report), opening, &report.advice).render()
+}
+
+fn page(title: String, mut opening: Vec<Part>, advice: &Advice) -> Page {
+    opening.extend(words(|document| {
+        advise::overview(document, advice);
+        if advice.tables.len() > 1 {
+            let header = ["Table", "Verdict", "Saves a month", "In", "Fewer bytes", "Scans", "Read today"];
+            document.table(header, advice.tables.iter().map(overview_row));
+        }
+    }));
+    let sections = advice.tables.iter().enumerate().map(|(place, table)| Section {
+        title: table.tally.name.to_string(),
+        gist: advise::verdict(table).into(),
+        open: place == 0 || place < OPEN_SECTIONS && table.recommended.is_some(),
+        parts: section(advice, table),
+    });
+    Page { title, opening, sections: sections.collect(), closing: words(|document| advise::appendix(document, advice)) }
+}
+
+fn overview_row(table: &TableAdvice) -> [String; 7] {
+    let saving = table.recommended.as_ref().and_then(|plan| plan.saving.as_ref());
+    let [saves, billing, share] = saving
+        .map(|saving| {
+            [ranged(saving.monthly_net, money), billed_in(saving.billing).into(), percent(saving.bytes_share.likely)]
+        })
+        .unwrap_or_default();
+    let read = table.tally.spend.bytes_read.map(bytes).unwrap_or_default();
+    [table.tally.name.to_string(), advise::verdict(table).into(), saves, billing, share, count(table.tally.scans), read]
+}
+
+fn section(advice: &Advice, table: &TableAdvice) -> Vec<Part> {
+    let summary = words(|document| {
+        advise::table_summary(document, advice, table);
+        if table.current.is_none() {
+            let keys = (!table.likely_keys.is_empty())
+                .then(|| ("Likely keys", format!("{} (not simulated)", table.likely_keys.join(", "))));
+            document.facts(keys.into_iter().chain(table.next_steps.iter().map(|step| ("Next", step.clone()))));
+        }
+    });
+    let plan = table.recommended.as_ref();
+    let figures = [
+        figures::candidates(table),
+        plan.and_then(figures::winners_and_losers),
+        table.block_map.as_ref().map(figures::blocks),
+        plan.and_then(|plan| figures::payback(plan.saving.as_ref()?, advice.horizon_months)),
+        figures::filters(&table.tally),
+    ];
+    let figures = figures.into_iter().flatten().chain(table.histograms.iter().map(figures::histogram)).collect_vec();
+    let details = words(|document| advise::table_details(document, table));
+    itertools::chain!(summary, pictures(figures), details).collect()
+}
+
+fn words(write: impl FnOnce(&mut Document)) -> Vec<Part> {
+    let mut document = Document::default();
+    write(&mut document);
+    parts(document.blocks)
+}
+
+fn pictures(figures: Vec<Figure>) -> Option<Part> {
+    (!figures.is_empty()).then_some(Part::Pictures { figures })
+}
