@@ -162,3 +162,25 @@ fn days_between(earlier: Date, later: Date) -> i32 {
 fn days_before(day: Date, days: i32) -> Date {
     day.saturating_sub(jiff::SignedDuration::from_hours(24 * i64::from(days)))
 }
+
+#[cfg(test)]
+mod tests {
+    use schemars::generate::SchemaSettings;
+
+    const PATH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/report.schema.json");
+
+    #[test]
+    fn the_published_schema_is_current() {
+        let mut schema =
+            SchemaSettings::default().for_serialize().into_generator().into_root_schema_for::<super::Audit>();
+        schema.insert("title".into(), "The JSON report of prunewise advise and prunewise audit".into());
+        schema.insert("description".into(), "Only `prunewise audit` gives the field `audit`.".into());
+        schema.get_mut("required").unwrap().as_array_mut().unwrap().retain(|field| field != "audit");
+        let text = serde_json::to_string_pretty(&schema).unwrap() + "\n";
+        if std::env::var_os("UPDATE_SCHEMA").is_some() {
+            std::fs::write(PATH, &text).unwrap();
+        }
+        let is_current = std::fs::read_to_string(PATH).is_ok_and(|published| published == text);
+        assert!(is_current, "run `UPDATE_SCHEMA=1 cargo test --lib schema`, and read the diff");
+    }
+}

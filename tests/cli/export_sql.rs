@@ -133,5 +133,6 @@ fn init_writes_a_config_that_loads_and_never_overwrites() {
 fn the_example_works_where_it_is_written() {
     let folder = Folder::new();
     assert_eq!(folder.run(&["init", "--example", "demo"]).code, 0);
-    assert_eq!(folder.json(&["advise", "--config", "demo/prunewise.toml"])["tables"][0]["verdict"], "change");
+    let simulated = folder.json(&["simulate", "--table", "orders", "--config", "demo/prunewise.toml"]);
+    assert_eq!(simulated["table_bytes"].as_f64().map(|bytes| (bytes / 1e8).round()), Some(32.0));
 }

@@ -4,6 +4,7 @@ use fastrand::Rng;
 use itertools::Itertools;
 
 use super::*;
+use crate::support::repository;
 
 const SHIFT_DAY: i64 = 18;
 const REGRESSION_DAY: i64 = 26;
@@ -197,4 +198,38 @@ fn a_rare_costly_shape_outlives_the_window_and_a_cheap_one_does_not() {
     assert_eq!(tables(1, 40), "p.d.quarterly p.d.steady");
     assert_eq!(tables(40, 95), "p.d.quarterly p.d.steady");
     assert_eq!(tables(95, 105), "p.d.steady");
+}
+
+/// The first release wrote the file from days 0 and 1 of these rows. It is never to be made again.
+#[test]
+fn a_version_1_state_still_opens_with_its_statements_and_its_advice() {
+    let rows = |number| {
+        let mut dates = (0..).map(|nth| day(-30 * nth));
+        let mut query = || format!("SELECT SUM(total) FROM p.d.orders WHERE placed = '{}'", dates.next().unwrap());
+        jobs(number, "orders", 24, || (64 * GB, query()))
+    };
+    let folder = with_sample();
+    folder.write("state.db", std::fs::read(repository("tests/cli/data/state-v1.db")).unwrap());
+    let (code, report) = night(&folder, &(rows(1) + &rows(2)));
+    assert_eq!((code, &report["audit"]["new_state"]), (0, &false.into()));
+    assert_eq!(report["audit"]["statements"]["repeated"], 24);
+    assert_eq!(report["log"]["spend"]["bytes_read"], 72.0 * 64e9);
+    assert_eq!(ids(&report, "open"), ["layout:p.d.orders"]);
+    assert_eq!(report["tables"][0]["recommended"]["layout"]["partition_by"][0], "placed");
+}
+
+#[test]
+fn advice_changes_only_on_the_third_night_of_being_beaten() {
+    let folder = with_sample();
+    let nights = (0..6).map(|number| {
+        let mut random = Rng::with_seed(number as u64);
+        let (runs, column) = if number < 2 { (5, "store") } else { (300, "placed") };
+        let mut value =
+            || if number < 2 { random.u32(..50).to_string() } else { format!("'{}'", day(-random.i64(0..700))) };
+        let mut query = || format!("SELECT SUM(total) FROM p.d.orders WHERE {column} = {}", value());
+        let report = night(&folder, &jobs(number, "orders", runs, || (64 * GB, query()))).1;
+        let layout = report["tables"][0]["recommended"]["layout"].to_string();
+        (layout.contains("placed"), ids(&report, "new").len())
+    });
+    assert_eq!(nights.collect_vec(), [(false, 1), (false, 0), (false, 0), (false, 0), (true, 1), (true, 0)]);
 }

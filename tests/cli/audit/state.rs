@@ -5,7 +5,6 @@ use std::process::{Child, Command, Stdio};
 use itertools::Itertools;
 
 use super::*;
-use crate::support::repository;
 
 fn start(folder: &Folder, log: &str, more: &[&str]) -> Child {
     let mut command = Command::new(env!("CARGO_BIN_EXE_prunewise"));
@@ -162,17 +161,4 @@ fn one_statement_from_the_far_future_does_not_empty_the_window() {
     let folder = Folder::new();
     night(&folder, &steady(0));
     assert_eq!(statements(&night(&folder, &(steady(1) + &busy(9000, 1))).1), 80);
-}
-
-/// Written by the first release from the generated example's log, and never to be made again.
-#[test]
-fn a_version_1_state_still_opens() {
-    let folder = Folder::new();
-    folder.write("state.db", std::fs::read(repository("tests/cli/data/state-v1.db")).unwrap());
-    let report = folder.json(&["audit", "--config", &repository("configs/foodwagon.toml"), "--state", "state.db"]);
-    assert_eq!(report["audit"]["new_state"], false);
-    assert_eq!(report["audit"]["statements"]["repeated"], 600);
-    assert_eq!(statements(&report), 600);
-    assert_eq!(report["tables"][0]["verdict"], "change");
-    assert!(ids(&report, "open").contains(&"layout:acme.foodwagon.orders".into()), "{}", report["audit"]);
 }

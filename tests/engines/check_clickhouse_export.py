@@ -1,0 +1,65 @@
+"""Every script of `export-sql` on ClickHouse, with its result read back."""
+
+# requirements: embedded
+# suite: quick
+
+import gzip
+from pathlib import Path
+
+from embedded_clickhouse import ClickHouse
+from exported_rows import ROWS, check_exports
+from support import expect, report, scratch
+
+FIXTURE = Path(__file__).parents[1] / "cli/data/orders.statistics.csv.gz"
+TABLE = """CREATE OR REPLACE TABLE shop.orders (
+    id UInt64, day Date, status LowCardinality(String), email String, price Nullable(Float64), paid Bool
+) ENGINE = MergeTree ORDER BY id"""
+FILL = """INSERT INTO shop.orders SELECT number, toDate('2024-01-01') + intDiv(number * 400, {rows}),
+    multiIf((number * 7919 % 20000 AS n) < 20, 'failed', n < 23, 'lost', n < 4000, 'open', 'served') AS status,
+    concat('user', toString(number * 31 % 4001), '@example.com'),
+    if(status = 'open', NULL, round(exp(number * 613 % 20000 / 3000), 2)), status = 'served'
+FROM numbers({rows})"""
+
+
+def scripts(*arguments: str) -> list[dict]:
+    return report(folder, "export-sql", *arguments, "--engine", "clickhouse")["scripts"]
+
+
+def save(sql: str, name: str) -> Path:
+    server.export(sql, folder / f"{name}.csv", "CSVWithNames")
+    return folder / f"{name}.csv"
+
+
+def check_fixture() -> None:
+    catalog = [save(script["sql"], Path(script["file"]).stem) for script in scripts("catalog")]
+    [script] = scripts("statistics", "--table", "orders", "--schema", *catalog)
+    expect("KiB" in script["cost"], f"the catalog is read back, with sizes: {script['cost']}")
+    is_current = save(script["sql"], "whole").read_bytes() == gzip.decompress(FIXTURE.read_bytes())
+    expect(is_current, f"{FIXTURE.name} is what the statistics script gives")
+
+
+def check_log() -> None:
+    for nth in range(60):
+        server.run(f"SELECT sum(price) FROM shop.logged WHERE {'id' if nth < 55 else 'price'} = {nth}")
+    [whole], [reduced] = scripts("log"), scripts("log", "--reduce", "7")
+    # A reduced log ends yesterday, and these queries ran today.
+    logs = save(whole["sql"], "log"), save(reduced["sql"].replace("< today()", "<= today()"), "reduced")
+    for log in logs:
+        [table] = report(folder, "tally", log, "--only-table", "logged")["tables"]
+        filters = {found["column"]: found["scans"] for found in table["filters"]}
+        rows = log.read_text().count("FROM shop.logged WHERE")
+        expect(filters == {"id": 55, "price": 5}, f"{log.name} tallies the 60 queries from {rows} rows")
+    expect(rows == 7 + 5, "the reduced log keeps 7 runs of a common shape, and all of a rare one")
+
+
+with scratch() as folder, ClickHouse(folder) as server:
+    for statement in "CREATE DATABASE shop", TABLE, FILL.format(rows=20_000):
+        server.run(statement)
+    check_fixture()
+    for statement in TABLE, FILL.format(rows=ROWS), "CREATE TABLE shop.logged AS shop.orders":
+        server.run(statement)
+    (folder / "schema.sql").write_text(TABLE)
+    check_exports(
+        folder, "clickhouse", save, lambda where: server.run(f"SELECT count() FROM shop.orders WHERE {where}")[0][0]
+    )
+    check_log()
