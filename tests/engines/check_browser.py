@@ -32,7 +32,7 @@ def open_page(browser: Browser, path: Path) -> tuple[Page, list[str]]:
     page.goto(path.as_uri())
     if folder := os.environ.get("SCREENSHOTS"):
         page.screenshot(
-            path=Path(folder, f"{path.stem}.png"), full_page=True, clip=dict(x=0, y=0, width=1280, height=3000)
+            path=Path(folder, f"{path.stem}.png"), full_page=True, clip={"x": 0, "y": 0, "width": 1280, "height": 3000}
         )
     inert = page.locator("img").count() == 0 and page.locator("script").count() == 1
     expect(inert and "onerror=alert(1)" in page.text_content("main"), f"{path.name}: hostile SQL is shown as text")
