@@ -13,6 +13,7 @@ const ROW: f64 = 24.0;
 /// From a row's top to its text's baseline.
 const BASELINE: f64 = 16.0;
 const ROWS_SHOWN: usize = 8;
+const SHAPES_SHOWN: usize = 6;
 const CAPTION_SQL: usize = 240;
 
 pub fn filters(tally: &TableTally) -> Option<Figure> {
@@ -22,20 +23,26 @@ pub fn filters(tally: &TableTally) -> Option<Figure> {
         ("= or IN", |filter| (filter.equality + filter.in_list).min(filter.scans)),
         ("range", |filter| filter.range),
         ("pattern", |filter| filter.pattern),
-        ("≠ or NULL", |filter| (filter.inequality + filter.null_test).min(filter.scans)),
+        ("≠, NULL", |filter| (filter.inequality + filter.null_test).min(filter.scans)),
         ("function", |filter| filter.in_function),
     ];
     let shown = &tally.filters[..tally.filters.len().min(ROWS_SHOWN)];
     let caption = "The share of scans that test each column, by the kind of test.";
     let mut figure = Figure::new("Filtered columns", caption, ROW * (shown.len() + 1) as f64);
-    let (left, cell) = (148.0, 62.0);
-    for (place, (name, scans)) in kinds.iter().enumerate() {
+    let used = kinds.iter().filter(|(_, scans)| shown.iter().any(|filter| scans(filter) > 0.0)).collect_vec();
+    let cell = (380.0 / used.len() as f64).min(80.0);
+    let left = (WIDTH - cell * used.len() as f64).min(200.0);
+    for (place, (name, scans)) in used.into_iter().enumerate() {
         let x = left + cell * place as f64;
         figure.text(Tone::Faint, (x + cell / 2.0, BASELINE), Middle, *name);
-        for (filter, y) in shown.iter().zip(rows_from(ROW)).filter(|(filter, _)| scans(filter) > 0.0) {
-            let share = scans(filter) / tally.scans;
-            figure.shade(Tone::Advised, (x + 1.0, y + 1.0), (cell - 2.0, ROW - 2.0), 0.08 + 0.52 * share);
-            figure.text(Tone::Ink, (x + cell / 2.0, y + BASELINE), Middle, percent(share));
+        for (filter, y) in shown.iter().zip(rows_from(ROW)) {
+            let (share, corner, size) = (scans(filter) / tally.scans, (x + 1.0, y + 1.0), (cell - 2.0, ROW - 2.0));
+            if share > 0.0 {
+                figure.shade(Tone::Advised, corner, size, 0.1 + 0.5 * share);
+                figure.text(Tone::Ink, (x + cell / 2.0, y + BASELINE), Middle, percent(share));
+            } else {
+                figure.shade(Tone::Rule, corner, size, 0.25);
+            }
         }
     }
     shown.iter().zip(rows_from(ROW)).for_each(|(filter, y)| figure.label((0.0, y + BASELINE), left, &filter.column));
@@ -60,7 +67,7 @@ pub fn candidates(table: &TableAdvice) -> Option<Figure> {
     let caption = "Bytes that the whole log reads, with 90% ranges. The floor is the matching rows alone.";
     let mut figure = Figure::new("Candidates", caption, ROW * bars.len() as f64);
     let (left, most) = (125.0, bars.iter().map(|bar| bar.2.max(bar.3[1])).max()?);
-    let x = scale((0.0, most as f64), (left, WIDTH - 70.0));
+    let x = scale((0.0, most as f64), (left, WIDTH - 75.0));
     for ((label, tone, size, range), y) in bars.into_iter().zip(rows_from(0.0)) {
         let [low, high] = range.map(|end| x(end as f64));
         figure.label((0.0, y + BASELINE), left, &label);
@@ -71,7 +78,7 @@ pub fn candidates(table: &TableAdvice) -> Option<Figure> {
                 [(low, y + 8.0), (low, y + 16.0), (low, y + 12.0), (high, y + 12.0), (high, y + 8.0), (high, y + 16.0)],
             );
         }
-        figure.text(Tone::Ink, (high.max(x(size as f64)) + 6.0, y + BASELINE), Start, bytes(size as f64));
+        figure.text(Tone::Ink, (WIDTH, y + BASELINE), End, bytes(size as f64));
     }
     Some(figure)
 }
@@ -85,21 +92,27 @@ pub fn winners_and_losers(plan: &Plan) -> Option<Figure> {
         .sorted_by(|a, b| added(b).abs().total_cmp(&added(a).abs()));
     let (losers, winners): (Vec<_>, Vec<_>) = by_size.partition(|shape| added(shape) > 0.0);
     // Losers are smaller than winners, and must not be crowded out.
-    let losers = &losers[..losers.len().min(ROWS_SHOWN / 2)];
-    let shown = winners.iter().take(ROWS_SHOWN - losers.len()).chain(losers.iter().rev()).collect_vec();
+    let losers = &losers[..losers.len().min(SHAPES_SHOWN / 2)];
+    let shown = winners.iter().take(SHAPES_SHOWN - losers.len()).chain(losers.iter().rev()).collect_vec();
     let (least, most) = shown.iter().map(|shape| added(shape)).minmax_by(f64::total_cmp).into_option()?;
-    let caption = "Bytes saved or added over the log, by query shape, and the change in a run.";
-    let mut figure = Figure::new("Winners and losers", caption, ROW * shown.len() as f64);
-    let x = scale((least.min(0.0), most.max(0.0)), (110.0, WIDTH - 135.0));
-    for (shape, y) in shown.iter().zip(rows_from(0.0)) {
-        let (tone, sign) = if added(shape) > 0.0 { (Tone::Worse, "+") } else { (Tone::Better, "") };
-        figure.label((0.0, y + BASELINE), 105.0, &shape.id);
-        figure.rect(tone, (x(added(shape).min(0.0)), y + 4.0), ((x(added(shape)) - x(0.0)).abs().max(1.5), ROW - 8.0));
-        figure.text(Tone::Ink, (WIDTH - 52.0, y + BASELINE), End, format!("{sign}{}", bytes(added(shape))));
-        figure.text(tone, (WIDTH, y + BASELINE), End, change(shape.bytes_before, shape.bytes_after));
+    let caption = "Bytes that each query shape saves or adds over the whole log.";
+    let mut figure = Figure::new("Winners and losers", caption, 1.75 * ROW * shown.len() as f64);
+    let x = scale((0.0, most.max(-least)), (0.0, WIDTH - 175.0));
+    for (shape, y) in shown.iter().zip(rows_from(0.0).map(|y| 1.75 * y)) {
+        let (tone, verb) = if added(shape) > 0.0 { (Tone::Worse, "adds") } else { (Tone::Better, "saves") };
+        let (size, width) = (bytes(added(shape).abs()), x(added(shape).abs()).max(2.0));
+        figure.label((0.0, y + 12.0), WIDTH, &format!("{}: {}", shape.id, conditions(&shape.sql)));
+        figure.rect(tone, (0.0, y + 19.0), (width, 12.0));
+        let words = format!("{verb} {size} ({})", change(shape.bytes_before, shape.bytes_after));
+        figure.text(tone, (width + 6.0, y + 29.0), Start, words);
     }
-    figure.line(Tone::Faint, [(x(0.0), 0.0), (x(0.0), ROW * shown.len() as f64)]);
     Some(figure)
+}
+
+/// A query from its first WHERE on, which is what tells it from the table's other queries.
+fn conditions(sql: &str) -> String {
+    let has_filter = sql.split_whitespace().any(|word| word.eq_ignore_ascii_case("where"));
+    sql.split_whitespace().skip_while(|word| has_filter && !word.eq_ignore_ascii_case("where")).take(CAPTION_SQL).join(" ")
 }
 
 pub fn blocks(map: &BlockMap) -> Figure {
