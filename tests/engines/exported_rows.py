@@ -39,7 +39,7 @@ def check_exports(folder: Path, engine: str, save: Save, count: Callable[[str], 
     is_uniform = abs(len(days) - DRAWN) < 500 and abs(late - truth) < 0.025 and len(set(days)) == 400
     expect(is_uniform, f"the sample is uniform: {len(days)} rows from every day, {late:.1%} late against {truth:.1%}")
     texts = {row[end] for row in read_rows(results["statistics"]) for end in ("low", "high")}
-    expect("failed" in texts and not any("@" in text for text in texts), "the statistics name statuses and no address")
+    expect("served" in texts and not any("@" in text for text in texts), "the statistics name statuses and no address")
 
     for condition in "day >= '2024-12-01'", "status = 'failed'", "price > 500", "id < 30000 AND day >= '2024-03-01'":
         (folder / "one.sql").write_text(f"SELECT id FROM shop.orders WHERE {condition}")

@@ -112,7 +112,10 @@ pub fn winners_and_losers(plan: &Plan) -> Option<Figure> {
 /// A query from its first WHERE on, which is what tells it from the table's other queries.
 fn conditions(sql: &str) -> String {
     let has_filter = sql.split_whitespace().any(|word| word.eq_ignore_ascii_case("where"));
-    sql.split_whitespace().skip_while(|word| has_filter && !word.eq_ignore_ascii_case("where")).take(CAPTION_SQL).join(" ")
+    sql.split_whitespace()
+        .skip_while(|word| has_filter && !word.eq_ignore_ascii_case("where"))
+        .take(CAPTION_SQL)
+        .join(" ")
 }
 
 pub fn blocks(map: &BlockMap) -> Figure {
