@@ -193,11 +193,10 @@ impl TableAdvice {
             ),
         ));
         self.basis.sort_by_key(|basis| basis.kind);
-        if let Some(incumbent) = incumbent {
-            self.seat(study, incumbent, &mut choice);
-        }
+        let seated = incumbent.and_then(|incumbent| self.seat(study, incumbent, &mut choice));
         let (verdict, reason) = self.decide(study, &choice);
-        match incumbent.filter(|incumbent| incumbent.layout.is_none() && verdict == Verdict::Change) {
+        let is_other = self.recommended.as_ref().is_some_and(|plan| Some(&plan.layout) != seated.as_ref());
+        match incumbent.filter(|_| is_other) {
             Some(incumbent) => {
                 self.challenged = true;
                 if !incumbent.hold {
@@ -214,12 +213,11 @@ impl TableAdvice {
     }
 
     /// Puts the incumbent first among the finalists, unless it is beaten and need not be held.
-    fn seat(&mut self, study: &Study, incumbent: &Incumbent, choice: &mut Choice) {
+    fn seat(&mut self, study: &Study, incumbent: &Incumbent, choice: &mut Choice) -> Option<LayoutSql> {
         let layout =
             incumbent.layout.as_ref().and_then(|sql| sql.parse(&*study.evidence.engine, &study.subject.table).ok());
-        let Some(arrangement) = layout.and_then(|layout| arrange(&study.estimator.simulator, &layout).ok()) else {
-            return;
-        };
+        let arrangement = layout.and_then(|layout| arrange(&study.estimator.simulator, &layout).ok())?;
+ let seated = LayoutSql::of(&*study.evidence.engine, &study.subject.table, &arrangement.layout());
         let score = study.score(&arrangement);
         self.challenged =
             choice.finalists.first().is_some_and(|best| best.score < score * (1.0 - margin(study.cost.objective)));
@@ -229,6 +227,7 @@ impl TableAdvice {
             let is_simple = same.is_some_and(|place| choice.finalists.remove(place).is_simple);
             choice.finalists.insert(0, Finalist { arrangement, score, is_simple });
         }
+        Some(seated)
     }
 
     fn decide(&mut self, study: &Study, choice: &Choice) -> (Verdict, String) {

@@ -93,6 +93,11 @@ impl Alert {
         Alert { monthly, share: spend.weight_in(&coverage.spend), ..self }
     }
 
+    pub(super) fn scaled(self, factor: f64) -> Alert {
+        let [monthly, share] = [self.monthly, self.share].map(|stake| stake.map(|stake| stake * factor));
+        Alert { monthly, share, ..self }
+    }
+
     fn is_material(&self, settings: &AuditSettings) -> bool {
         let is_good_news = self.effect.as_ref().is_some_and(|effect| {
             matches!(effect.verdict, Verdict::Saved | Verdict::TooLittleEvidence) && !effect.more_failures

@@ -34,6 +34,7 @@ use crate::advice::{Advice, Verdict, advise_with};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::evidence::Evidence;
+use crate::findings::{Finding, find};
 use crate::log::Log;
 use crate::model::units::counted;
 
@@ -105,6 +106,7 @@ pub fn run(config: Config, path: &Path, patience: Duration) -> Result<Pending> {
     let mut alerts = standing::adopt(&evidence, &window, &mut memory, &advice, is_new_day);
     alerts.extend(standing::measure(&state, &evidence, &window, &mut memory)?);
     standing::keep_baselines(&state, &evidence, &memory)?;
+    alerts.extend(find(&evidence).into_iter().map(|finding| of_query(&evidence, &window, finding)));
     alerts.extend(regression::regressions(&evidence, &window, &memory));
     for table in evidence.workload.tables.keys() {
         alerts.extend(shift::shift(&evidence, &window, &memory, table));
@@ -125,6 +127,15 @@ pub fn run(config: Config, path: &Path, patience: Duration) -> Result<Pending> {
     let (days, nights) = (window.days.into_values().collect(), memory.nights.clone());
     let audit = Changes { new_state: state.is_new, statements: intake, findings, days, nights };
     Ok(Pending { audit: Audit { audit, advice }, warnings, state, memory })
+}
+
+fn of_query(evidence: &Evidence, window: &Window, finding: Finding) -> Alert {
+    let Finding { id, table, column, summary, fix, .. } = finding;
+    let place = column.map_or(table.to_string(), |column| format!("{table}.{column}"));
+    let (title, detail) = (format!("{place}: {}", id.replace('-', " ")), format!("{summary} {fix}"));
+    let alert = Alert::new(Kind::Query, format!("{id}:{place}"), title, detail, window.today);
+    let saved = finding.saved_share.map_or(1.0, |[low, high]| (low + high) / 2.0);
+    Alert { sql: finding.example, ..alert.on(&table).costing(&finding.spend, evidence).scaled(saved) }
 }
 
 /// Days that are missing, and an export that has stopped. The clock is never read, so staleness is counted in runs.

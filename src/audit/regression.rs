@@ -8,7 +8,7 @@ use super::memory::{Kind, Memory};
 use super::window::{Series, Window, total};
 use super::{DAYS_AFTER, DAYS_BEFORE, days_between};
 use crate::evidence::Evidence;
-use crate::model::{Spend, Sum, TableName, Totals, units};
+use crate::model::{Sum, TableName, Totals, units};
 use crate::sql::fingerprint::mask;
 use crate::workload::Shape;
 
@@ -90,9 +90,7 @@ fn regression(
     let days = f64::from(days_between(since.max(points[0].day), points.last()?.day) + 1);
     let factor = (1.0 - level / now) * evidence.workload.coverage.days? / days;
     let spend = total(series.range(since..).map(|(_, activity)| activity.usage.spend()));
-    let [bytes_read, cash_bytes, capacity_ms] =
-        [spend.bytes_read, spend.cash_bytes, spend.capacity_ms].map(|part| part.map(|part| part * factor));
-    Some(alert.costing(&Spend { bytes_read, cash_bytes, capacity_ms }, evidence))
+    Some(alert.costing(&spend, evidence).scaled(factor))
 }
 
 /// The day since which every day has been dearer than any of the week before it, and what a run took in that week.

@@ -77,8 +77,11 @@ pub fn adopt(
         }
         let mut advised = known.unwrap_or_default();
         let tonight = table.recommended.as_ref().and_then(recommendation);
-        let layout = |advice: &Option<Recommendation>| advice.as_ref().map(|advice| advice.layout.clone());
-        let differs = layout(&tonight) != layout(&advised.open);
+        // Advice that was read back and not challenged is the same, even if it is now spelled otherwise.
+        let differs = match (&tonight, &advised.open) {
+            (Some(new), Some(old)) => table.challenged && new.layout != old.layout,
+            (new, old) => new.is_some() != old.is_some(),
+        };
         advised.challenged_nights = match table.challenged || differs {
             true => advised.challenged_nights + u32::from(is_new_day),
             false => 0,
@@ -89,6 +92,10 @@ pub fn adopt(
                 memory.findings.retain(|id, _| tonight.is_none() || *id != layout_id(&name));
             }
             (advised.open, advised.simple) = (tonight, table.simple.as_ref().and_then(recommendation));
+        }
+        // Advice that is in doubt is not yet resolved.
+        if let Some(reported) = memory.findings.get_mut(&layout_id(&name)).filter(|_| advised.open.is_some()) {
+            reported.last_seen = window.today;
         }
         alerts.extend(layout_alert(evidence, window, table));
         memory.tables.insert(name, advised);
@@ -117,10 +124,8 @@ fn layout_alert(evidence: &Evidence, window: &Window, table: &TableAdvice) -> Op
     let (title, detail) =
         (format!("{name} needs another layout"), format!("{} Change to: {}.", table.reason, plan.layout.summary()));
     let alert = Alert::new(Kind::Layout, layout_id(&name.to_string()), title, detail, window.today);
-    let mut alert = alert.on(name).costing(&table.tally.spend, evidence);
-    (alert.monthly, alert.share) =
-        (Some(saving.monthly_net.likely), alert.share.map(|share| share * saving.bytes_share.likely));
-    Some(alert)
+    let alert = alert.on(name).costing(&table.tally.spend, evidence).scaled(saving.bytes_share.likely);
+    Some(Alert { monthly: Some(saving.monthly_net.likely), ..alert })
 }
 
 /// Keeps the latest statements on each table with open advice, whatever their age, to measure the change against.

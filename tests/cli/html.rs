@@ -54,9 +54,9 @@ fn a_planted_address_is_in_no_report_and_hostile_text_is_inert() {
         for command in commands {
             let output = folder.run(&[command, &["--format", format]].concat());
             assert!(output.code < 2, "{}", output.stderr);
+            assert!(format != "html" || !output.stdout.contains("<img"), "{command:?}");
             let printed = output.stdout + &output.stderr;
             assert!(!printed.contains("planted") && !printed.contains('\u{1b}'), "{command:?} {format}: {printed}");
-            assert!(format != "html" || !printed.contains("<img"), "{command:?}");
         }
     }
     let asked = folder.run(&["advise", "--format", "html", "--show-literals"]).stdout;

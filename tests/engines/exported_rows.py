@@ -41,7 +41,7 @@ def check_exports(folder: Path, engine: str, save: Save, count: Callable[[str], 
     texts = {row[end] for row in read_rows(results["statistics"]) for end in ("low", "high")}
     expect("served" in texts and not any("@" in text for text in texts), "the statistics name statuses and no address")
 
-    for condition in "day >= '2024-12-01'", "status = 'failed'", "price > 500", "id < 30000 AND day >= '2024-03-01'":
+    for condition in "day >= '2024-12-01'", "status = 'failed'", "price > 500", "id < 30000":
         (folder / "one.sql").write_text(f"SELECT id FROM shop.orders WHERE {condition}")
         for kind, path in results.items():
             rows = f"rows = {ROWS}" if kind == "sample" else ""

@@ -173,6 +173,16 @@ fn missing_days_and_a_stale_export_are_reported_once() {
 }
 
 #[test]
+fn a_query_finding_is_new_once_and_resolved_when_it_leaves_the_window() {
+    let folder = Folder::new();
+    folder.write("schema.sql", "CREATE TABLE p.d.steady (day DATE, a INT64) PARTITION BY day");
+    folder.write("prunewise.toml", "schema = ['schema.sql']\naudit = { window_days = 3, keep_rare_days = 0 }");
+    let hidden = || (9 * GB, "SELECT a FROM p.d.steady WHERE FORMAT_DATE('%A', day) = 'Monday'".into());
+    let news = play(&folder, 2, 8, |number| steady(number) + &jobs(number, "hidden", u64::from(number == 3), hidden));
+    assert_eq!(news, [(3, 1, "new function-hides-key".into()), (7, 0, "resolved function-hides-key".into())]);
+}
+
+#[test]
 fn ids_that_pass_the_last_range_are_reported() {
     let folder = Folder::new();
     let ranges = "RANGE_BUCKET(id, GENERATE_ARRAY(0, 12000, 100))";
