@@ -217,7 +217,7 @@ impl TableAdvice {
         let layout =
             incumbent.layout.as_ref().and_then(|sql| sql.parse(&*study.evidence.engine, &study.subject.table).ok());
         let arrangement = layout.and_then(|layout| arrange(&study.estimator.simulator, &layout).ok())?;
- let seated = LayoutSql::of(&*study.evidence.engine, &study.subject.table, &arrangement.layout());
+        let seated = LayoutSql::of(&*study.evidence.engine, &study.subject.table, &arrangement.layout());
         let score = study.score(&arrangement);
         self.challenged =
             choice.finalists.first().is_some_and(|best| best.score < score * (1.0 - margin(study.cost.objective)));

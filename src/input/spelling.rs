@@ -174,3 +174,8 @@ fn date(text: &str, day_first: Option<bool>) -> Option<Date> {
         (one, other, None) => one.or(other),
     }
 }
+
+/// A cell as a message may quote it. Beyond a short word such as `N/A` it may be private, so only its form shows.
+pub fn outline(text: &str) -> String {
+    text.chars().take(40).map(|c| if c.is_alphabetic() && text.len() > 8 { 'x' } else { c }).collect()
+}

@@ -60,7 +60,7 @@ fn a_planted_address_is_in_no_report_and_hostile_text_is_inert() {
         }
     }
     let asked = folder.run(&["advise", "--format", "html", "--show-literals"]).stdout;
-    assert!(asked.contains(ADDRESS) && asked.contains("&lt;img") && asked.contains("CLUSTER BY"));
+    assert!(asked.contains(ADDRESS) && asked.contains("&lt;img") && asked.contains("CLUSTER BY"), "{asked}");
 }
 
 #[test]
