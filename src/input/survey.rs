@@ -34,7 +34,7 @@ struct Reading {
 impl Reading {
     fn misfit(&self, convention: usize, column: &str) -> Option<String> {
         let (line, text) = self.first_misfit[convention].as_ref()?;
-        let (kind, count) = (self.kind, self.misfits[convention]);
+        let (text, kind, count) = (super::spelling::outline(text), self.kind, self.misfits[convention]);
         Some(format!("line {line}: `{text}` in column `{column}` is not of its type, {kind:?} ({count} such in all)"))
     }
 }

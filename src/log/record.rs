@@ -81,7 +81,7 @@ impl<'a> Record<'a> {
     fn read<T>(&self, (text, name): (&str, &str), kind: &str, parse: impl Fn(&str) -> Option<T>) -> Option<T> {
         let read = parse(text);
         if read.is_none() && !spelling::is_missing(text) && !matches!(text, "nan" | "NaN" | "-1") {
-            let shown: String = text.chars().take(40).collect();
+            let shown = spelling::outline(text);
             self.trouble.borrow_mut().get_or_insert(Trouble::Unknown(format!("`{shown}` in `{name}` is not {kind}")));
         }
         read

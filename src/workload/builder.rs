@@ -80,10 +80,11 @@ pub fn shape_id(entry: &Entry, dialect: Dialect) -> String {
     short_id(shape_key(entry, &fingerprint(&entry.text, dialect)))
 }
 
-/// One text means other tables under another default schema.
+/// One text means other tables under another default schema, and one that is cut off inside its last literal must not
+/// stand for those that are whole.
 fn shape_key(entry: &Entry, found: &Fingerprint) -> u128 {
     let schema = entry.default_schema.iter().fold(0, |hash, part| xxh3_64_with_seed(part.as_bytes(), hash));
-    xxh3_128_with_seed(&found.hash.to_le_bytes(), schema)
+    xxh3_128_with_seed(&found.hash.to_le_bytes(), schema ^ u64::from(found.unclosed))
 }
 
 fn short_id(key: u128) -> String {
