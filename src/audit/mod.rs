@@ -34,7 +34,7 @@ use crate::advice::{Advice, Verdict, advise_with};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::evidence::Evidence;
-use crate::findings::{Finding, find};
+use crate::findings::Finding;
 use crate::log::Log;
 use crate::model::units::counted;
 
@@ -106,7 +106,7 @@ pub fn run(config: Config, path: &Path, patience: Duration) -> Result<Pending> {
     let mut alerts = standing::adopt(&evidence, &window, &mut memory, &advice, is_new_day);
     alerts.extend(standing::measure(&state, &evidence, &window, &mut memory)?);
     standing::keep_baselines(&state, &evidence, &memory)?;
-    alerts.extend(find(&evidence).into_iter().map(|finding| of_query(&evidence, &window, finding)));
+    alerts.extend(advice.findings.iter().cloned().map(|finding| of_query(&evidence, &window, finding)));
     alerts.extend(regression::regressions(&evidence, &window, &memory));
     for table in evidence.workload.tables.keys() {
         alerts.extend(shift::shift(&evidence, &window, &memory, table));

@@ -28,6 +28,7 @@ fn page(title: String, mut opening: Vec<Part>, advice: &Advice) -> Page {
     opening.extend(words(|document| {
         advise::overview(document, advice);
         if advice.tables.len() > 1 {
+            document.heading("Tables, by saving");
             let header = ["Table", "Verdict", "Saves a month", "In", "Fewer bytes", "Scans", "Read today"];
             document.table(header, advice.tables.iter().map(overview_row));
         }
@@ -38,7 +39,11 @@ fn page(title: String, mut opening: Vec<Part>, advice: &Advice) -> Page {
         open: place == 0 || place < OPEN_SECTIONS && table.recommended.is_some(),
         parts: section(advice, table),
     });
-    Page { title, opening, sections: sections.collect(), closing: words(|document| advise::appendix(document, advice)) }
+    let closing = words(|document| {
+        advise::findings(document, advice);
+        advise::appendix(document, advice);
+    });
+    Page { title, opening, sections: sections.collect(), closing }
 }
 
 fn overview_row(table: &TableAdvice) -> [String; 7] {
