@@ -92,7 +92,7 @@ fn in_45_nights_each_planted_change_is_reported_once_and_the_rest_are_quiet() {
 #[test]
 fn thirty_nights_tally_as_one_run_on_the_month_and_advise_as_well() {
     let folder = with_sample();
-    let last = (0..30).map(|number| night(&folder, &warehouse(number)).1).last().unwrap();
+    let last = (0..30).map(|number| night(&folder, &warehouse(number)).1).collect_vec().pop().unwrap();
     folder.write("month.csv", format!("{HEADER}{}", (0..30).map(warehouse).join("")));
     let month = folder.json(&["advise", "month.csv"]);
     assert_eq!(last["log"], month["log"]);
