@@ -51,7 +51,9 @@ def text(filters: dict[str, str]) -> str:
 def carried(db: duckdb.DuckDBPyConnection, filters: dict[str, str]) -> Query:
     def key_range(table: str) -> Range:
         fact, key = JOINS[table]
-        return Range(fact, *db.sql(f"SELECT min({key}), max({key}) + 1 FROM {table} WHERE {filters[table]}").fetchone())
+        return Range(
+            fact, *db.sql(f"SELECT min({key}), max({key}) + 1 FROM {table} WHERE {filters[table]}").fetchall()[0]
+        )
 
     return Query(tuple(map(key_range, filters)), ("ss_quantity",))
 
