@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import local_trino
-from local_trino import Trino
+from local_trino import ROW_GROUP_ROWS, Trino
 from migrations import Subject, migrates_and_rolls_back, rollback_keeps_newer_writes, stops_before_swap
 from support import expect, prunewise, report, scratch
 
@@ -87,8 +87,7 @@ def check_loop(trino: Trino, folder: Path) -> None:
         queries.append(f"SELECT max(price) FROM shop.events WHERE {where}")
     before = logged(trino, queries)
     (folder / "events.jsonl").write_text("".join(json.dumps(event) + "\n" for event in before))
-    # The table is small, so each file is one row group. Partitions are held to 5,000 rows or more.
-    export(trino, folder, "shop.events", "id % 20 = 0", f"rows = {ROWS}\nblock_rows = 5000\n")
+    export(trino, folder, "shop.events", "id % 20 = 0", f"rows = {ROWS}\nblock_rows = {ROW_GROUP_ROWS}\n")
     prunewise(folder, "advise", "events.jsonl", "--format", "json", "--output", "advice.json")
     [advice] = json.loads((folder / "advice.json").read_text())["tables"]
     current, plan = advice["current"], advice["recommended"]

@@ -15,6 +15,9 @@ from typing import Any
 import trino
 
 STARTUP_SECONDS = 600
+# So that a small table has several row groups in a file, as a large one does. It is about one page of sorted rows,
+# which is the least that the writer puts in a group.
+ROW_GROUP_ROWS = 6_250
 
 
 class Trino:
@@ -64,7 +67,8 @@ def configure(folder: Path, home: Path, port: int, listener_port: int) -> None:
         "jvm.config": "-server -Xmx3G -XX:TieredStopAtLevel=1 -Djdk.attach.allowAttachSelf=true -Duser.timezone=UTC",
         # Files under 3 MB are otherwise read whole.
         "catalog/iceberg.properties": f"""connector.name=iceberg iceberg.catalog.type=TESTING_FILE_METASTORE
-            hive.metastore.catalog.dir=file://{folder}/warehouse parquet.small-file-threshold=0B""",
+            hive.metastore.catalog.dir=file://{folder}/warehouse parquet.small-file-threshold=0B
+            parquet.writer.block-size=200kB parquet.writer.batch-size={ROW_GROUP_ROWS}""",
         "event-listener.properties": f"""event-listener.name=http http-event-listener.log-completed=true
             http-event-listener.connect-ingest-uri=http://127.0.0.1:{listener_port}/""",
     }

@@ -13,7 +13,8 @@ use crate::model::{
 
 const MAX_PARTITIONS: u64 = 10_000;
 const ROW_GROUP_BYTES: f64 = 128.0 * MIB;
-const ROW_GROUPS_PER_FILE: usize = 4;
+/// Trino writes files of up to 1 GiB.
+const ROW_GROUPS_PER_FILE: usize = 8;
 
 pub struct Iceberg {
     pub prices: Prices,
