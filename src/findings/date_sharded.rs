@@ -10,8 +10,10 @@ pub(super) fn find(subject: &mut Subject) -> Option<Finding> {
     if !subject.name.last().ends_with('*') {
         return None;
     }
-    let tests =
-        subject.scans().flat_map(|(_, scan)| scan.filter.tests()).filter(|test| &*test.column == "_TABLE_SUFFIX");
+    let tests = subject
+        .scans()
+        .flat_map(|(_, scan)| scan.filter.tests())
+        .filter(|test| &*test.column == crate::sql::TABLE_SUFFIX);
     let suffixes = tests.filter_map(|test| test.values.as_ref()).flat_map(|values| values.ends());
     let is_date = |suffix: &&Value| matches!(suffix, Value::Text(text) if text.len() == 8 && text.parse::<jiff::civil::Date>().is_ok());
     let tables = match subject.table.partitions {

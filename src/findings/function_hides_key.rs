@@ -3,7 +3,7 @@
 use super::saving::History;
 use super::{Covered, Finding, Miss, Subject};
 use crate::keys::admitted;
-use crate::model::{Name, Type, ValueSet};
+use crate::model::{KeyExpr, Name, Type, ValueSet};
 use crate::sql;
 
 pub(super) fn finding<'a>(subject: &mut Subject<'a>, column: Name, function: &str, misses: Vec<Miss<'a>>) -> Finding {
@@ -34,7 +34,7 @@ pub(super) fn finding<'a>(subject: &mut Subject<'a>, column: Name, function: &st
         |miss: &Miss| miss.condition.tests().iter().all(|test| test.wrappers.iter().any(|wrapper| wrapper.zoned));
     let spelled = |values: ValueSet| {
         subject.evidence.quote(&engine.condition(
-            &engine.spell(subject.table, &crate::model::KeyExpr::Column(column.clone())),
+            &engine.spell(subject.table, &KeyExpr::Column(column.clone())),
             &values,
             kind,
         ))

@@ -2,8 +2,7 @@
 
 use crate::engine::{Engine, Level, Statistics, Storage};
 use crate::model::{Comparison, Filter, Name, Table, Test, Type, WhyOpaque};
-
-const SHARD: &str = "_TABLE_SUFFIX";
+use crate::sql::{TABLE_SUFFIX, pseudo_column};
 
 /// What a key column divides the table into.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -36,8 +35,9 @@ pub struct Keys<'a> {
 impl<'a> Keys<'a> {
     pub fn of(table: &'a Table, engine: &'a dyn Engine) -> Self {
         let (storage, layout) = (engine.storage(table), &table.layout);
-        let mut columns =
-            Vec::from_iter(table.name.last().ends_with('*').then(|| (SHARD.into(), Pieces::Shards, Level::Block)));
+        let mut columns = Vec::from_iter(
+            table.name.last().ends_with('*').then(|| (TABLE_SUFFIX.into(), Pieces::Shards, Level::Block)),
+        );
         for key in &layout.partition {
             columns.extend(
                 key.expr
@@ -64,13 +64,7 @@ impl<'a> Keys<'a> {
     }
 
     pub fn kind(&self, column: &str) -> Type {
-        let pseudo = if column == "_PARTITIONDATE" {
-            Type::Date
-        } else if column == "_PARTITIONTIME" {
-            Type::Timestamp
-        } else {
-            Type::Other
-        };
+        let pseudo = pseudo_column(column).map_or(Type::Other, |(_, kind)| kind);
         self.table.column(column).map_or(pseudo, |column| column.kind)
     }
 
@@ -96,8 +90,8 @@ impl<'a> Keys<'a> {
             Filter::Test(_) => false,
             // A shard's name is known before the query runs, so any constant expression of it will do.
             Filter::Opaque(opaque) => {
-                column == SHARD
-                    && matches!(&opaque.columns[..], [only] if &**only == SHARD)
+                column == TABLE_SUFFIX
+                    && matches!(&opaque.columns[..], [only] if &**only == TABLE_SUFFIX)
                     && matches!(opaque.why, WhyOpaque::Function(_) | WhyOpaque::Pattern)
             }
         }

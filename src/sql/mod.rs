@@ -25,6 +25,7 @@ mod tokens;
 mod transform;
 
 pub use key::parse_key;
+pub use names::{TABLE_SUFFIX, pseudo_column};
 pub use rewrite::{NewColumns, Rewritten, rewrite};
 
 use crate::model::{Catalog, Dialect, Name, Statement};

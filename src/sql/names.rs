@@ -134,24 +134,14 @@ fn completed(name: &TableName, dialect: Dialect, default_schema: &[Name]) -> Tab
 }
 
 fn family(name: &TableName) -> Option<(TableName, Shards)> {
-    let (stem, wildcard) = name.last().strip_suffix('*').map_or((name.last(), false), |stem| (stem, true));
+    let Some(stem) = name.last().strip_suffix('*') else {
+        return name.shard_family().map(|family| (family, Shards::One(name.last()[name.last().len() - 8..].into())));
+    };
     let prefix = stem.trim_end_matches(|c: char| c.is_ascii_digit());
     let digits = &stem[prefix.len()..];
-    let starts_date = |century: &str| digits.starts_with(century) || century.starts_with(digits);
-    let shards = match wildcard {
-        true if (1..=8).contains(&digits.len()) && (starts_date("20") || starts_date("19")) => {
-            Shards::Starting(digits.into())
-        }
-        false
-            if digits.len() == 8
-                && (starts_date("20") || starts_date("19"))
-                && digits.parse::<jiff::civil::Date>().is_ok() =>
-        {
-            Shards::One(digits.into())
-        }
-        _ => return None,
-    };
-    let mut parts = name.0.clone();
-    *parts.last_mut()? = format!("{prefix}*").into();
-    Some((TableName(parts), shards))
+    let starts_date = (1..=8).contains(&digits.len())
+        && ["19", "20"].iter().any(|century| digits.starts_with(century) || century.starts_with(digits));
+    let mut family = name.clone();
+    *family.0.last_mut()? = format!("{prefix}*").into();
+    starts_date.then(|| (family, Shards::Starting(digits.into())))
 }

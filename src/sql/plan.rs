@@ -4,6 +4,8 @@ use std::cell::OnceCell;
 use std::ops::Range;
 use std::rc::Rc;
 
+use itertools::Itertools;
+
 use super::names::{Shards, listed, pseudo_column, same};
 use super::term::{ColumnRef, Condition, Term};
 use super::{NotAnalyzed, Result};
@@ -251,7 +253,6 @@ impl<'a> Relation<'a> {
 
     /// The names of all the columns in order, if they are known and distinct.
     pub fn names(&self) -> Option<Vec<Name>> {
-        use itertools::Itertools;
         let names =
             self.slots().iter().map(|slot| if let Slot::Named(name) = slot { Some(name.clone()) } else { None });
         names.collect::<Option<Vec<_>>>().filter(|names| names.iter().all_unique())

@@ -58,6 +58,7 @@ fn spelled(text: &str) -> Vec<Token> {
         ")" => Token::RParen,
         "," => Token::Comma,
         "|" => Token::Pipe,
+        "*" => Token::Mul,
         keyword => Token::make_keyword(keyword),
     };
     text.split_whitespace().map(token).collect()
@@ -80,6 +81,34 @@ impl Repairs<'_> {
 
     fn is(&self, index: usize, token: Token) -> bool {
         is_at(self.tokens, index, &token)
+    }
+
+    fn is_name(&self, index: usize) -> bool {
+        matches!(self.tokens.get(index).map(|token| &token.token), Some(Token::Word(_)))
+    }
+
+    fn starts_argument(&self, index: usize) -> bool {
+        [Token::LParen, Token::Comma, Token::RArrow].into_iter().any(|before| self.is(index.wrapping_sub(1), before))
+    }
+
+    /// Whether the token before `index` can end an operand, so that a word here is an operator.
+    fn follows_operand(&self, index: usize) -> bool {
+        const KEYWORDS: &[&str] = &[
+            "SELECT", "DISTINCT", "FROM", "JOIN", "AS", "BY", "WITH", "WHERE", "AND", "OR", "NOT", "ON", "WHEN",
+            "THEN", "ELSE", "SET",
+        ];
+        let before = self.tokens.get(index.wrapping_sub(1));
+        before.is_some_and(|token| {
+            matches!(token.token, Token::Word(_) | Token::Number(..) | Token::RParen) && !is_any(token, KEYWORDS)
+        })
+    }
+
+    /// `a DIV b` and `a MOD b`. Any operator that is not folded will do.
+    fn word_operator(&mut self, index: usize) -> Option<usize> {
+        let has_right = self.is_name(index + 1) && !self.any(index + 1, &["FROM", "WHERE", "ON"])
+            || matches!(self.tokens.get(index + 1)?.token, Token::Number(..) | Token::LParen);
+        (self.any(index, &["DIV", "MOD"]) && self.follows_operand(index) && has_right)
+            .then(|| self.replace(index, 1, "|"))?
     }
 
     /// The index after the bracket that closes the one at `open`.
@@ -139,6 +168,11 @@ impl Repairs<'_> {
 
     fn bigquery(&mut self, index: usize) -> Option<usize> {
         const SET_OPERATORS: &[&str] = &["UNION", "INTERSECT", "EXCEPT"];
+        // What can follow a column that is named `model`.
+        const NOT_NAMES: &[&str] = &[
+            "AS", "IN", "IS", "NOT", "LIKE", "BETWEEN", "AND", "OR", "FROM", "ORDER", "IGNORE", "RESPECT", "HAVING",
+            "LIMIT", "STRING",
+        ];
         match self.tokens[index].token {
             // Any operator that is not folded will do.
             Token::ShiftLeft | Token::ShiftRight => self.replace(index, 1, "|"),
@@ -151,12 +185,29 @@ impl Repairs<'_> {
             }
             Token::Word(_) if self.words(index, &["STRICT", "CORRESPONDING"]) => self.replace(index, 2, "BY NAME"),
             Token::Word(_) if self.any(index, &["CORRESPONDING"]) => self.replace(index, 1, "BY NAME"),
+            // The arguments of a table function, as in `ML.PREDICT(MODEL m, TABLE t)`.
+            Token::Word(_)
+                if self.any(index, &["MODEL", "TABLE"])
+                    && self.starts_argument(index)
+                    && self.is_name(index + 1)
+                    && !self.any(index + 1, NOT_NAMES) =>
+            {
+                let end = seek(self.tokens, index, |at| self.is(at, Token::Comma));
+                match self.any(index, &["TABLE"]) {
+                    true => self.replace(end, 0, ")").and(self.replace(index, 1, "( SELECT * FROM")),
+                    false => (self.is(index - 1, Token::LParen) && self.is(index.wrapping_sub(3), Token::Period))
+                        .then(|| self.replace(index, end - index, "NULL"))?,
+                }
+            }
             Token::Word(_) => self.generic_type(index, &["ARRAY", "STRUCT", "RANGE"]),
             _ => None,
         }
     }
 
     fn snowflake(&mut self, index: usize) -> Option<usize> {
+        if self.any(index, &["UPDATE", "INSERT"]) && self.words(index + 1, &["ALL", "BY", "NAME"]) {
+            return self.replace(index + 1, 3, if self.any(index, &["UPDATE"]) { "SET *" } else { "*" });
+        }
         // A stage, `@name/path`, is not a table.
         if self.any(index, &["FROM"]) && self.is(index + 1, Token::AtSign) {
             let adjacent = |at: &usize| self.tokens[*at].span.start == self.tokens[at - 1].span.end;
@@ -172,12 +223,18 @@ impl Repairs<'_> {
     }
 
     fn databricks(&mut self, index: usize) -> Option<usize> {
-        let after_operand = matches!(
-            self.tokens.get(index.wrapping_sub(1)).map(|token| &token.token),
-            Some(Token::Word(_) | Token::Number(..) | Token::RParen)
-        );
-        if self.any(index, &["DIV"]) && after_operand && !self.any(index - 1, &["SELECT", "AS", "BY", "WHERE", "AND"]) {
-            return self.replace(index, 1, "|");
+        let is_joined =
+            |at: usize| self.tokens.get(at).is_some_and(|next| self.tokens[at - 1].span.end == next.span.start);
+        // The `r` of a raw string, and the version in `t@v3`.
+        if self.any(index, &["R"])
+            && is_joined(index + 1)
+            && matches!(self.tokens[index + 1].token, Token::SingleQuotedString(_) | Token::DoubleQuotedString(_))
+        {
+            self.edits.push(Edit { start: index, length: 2, with: vec![Token::Placeholder("?".into())] });
+            return Some(2);
+        }
+        if self.is(index, Token::AtSign) && self.is_name(index.wrapping_sub(1)) && is_joined(index) {
+            return self.replace(index, 2, "");
         }
         // `INTERVAL '3 days'` has its unit inside the quotes.
         if self.any(index, &["INTERVAL"])
@@ -205,7 +262,9 @@ impl Repairs<'_> {
         {
             return self.replace(index, 0, "LEFT");
         }
-        self.generic_type(index, &["ARRAY", "STRUCT", "MAP"]).or_else(|| self.time_travel(index))
+        self.generic_type(index, &["ARRAY", "STRUCT", "MAP"])
+            .or_else(|| self.time_travel(index))
+            .or_else(|| self.word_operator(index))
     }
 
     fn redshift(&mut self, index: usize) -> Option<usize> {
@@ -225,6 +284,18 @@ impl Repairs<'_> {
             });
             return Some(1);
         }
+        if self.any(index, &["DELETE"])
+            && (index == 0 || self.is(index - 1, Token::SemiColon))
+            && !self.any(index + 1, &["FROM"])
+        {
+            return self.replace(index + 1, 0, "FROM");
+        }
+        if self.any(index, &["ISNULL"]) && self.follows_operand(index) && !self.is(index + 1, Token::LParen) {
+            return self.replace(index, 1, "IS NULL");
+        }
+        if self.words(index, &["REMOVE", "DUPLICATES"]) {
+            return self.replace(index, 2, "WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *");
+        }
         if self.any(index, &["APPROXIMATE"]) && self.any(index + 1, &["COUNT", "PERCENTILE_DISC"]) {
             return self.replace(index, 1, "");
         }
@@ -232,6 +303,15 @@ impl Repairs<'_> {
     }
 
     fn trino(&mut self, index: usize) -> Option<usize> {
+        // `VALUES 1, 2` has rows of one value each. How many there are does not matter here.
+        if self.any(index, &["VALUES"])
+            && self.is(index.wrapping_sub(1), Token::LParen)
+            && !self.is(index + 1, Token::LParen)
+            && !self.is(index + 1, Token::RParen)
+        {
+            self.replace(index + 1, 0, "(");
+            return self.replace(self.after_brackets(index - 1) - 1, 0, ")");
+        }
         if self.any(index, &["AS"])
             && self.any(index + 1, &["ARRAY", "MAP", "ROW"])
             && self.is(index + 2, Token::LParen)
@@ -294,12 +374,11 @@ impl Repairs<'_> {
     fn clickhouse_word(&mut self, index: usize) -> Option<usize> {
         const KINDS: &[&str] = &["JOIN", "LEFT", "RIGHT", "INNER", "FULL"];
         let before = index.wrapping_sub(1);
-        let is_name = |at: usize| matches!(self.tokens.get(at).map(|token| &token.token), Some(Token::Word(_)));
-        let follows_name =
-            is_name(before) && !self.any(before, &["SELECT", "FROM", "JOIN", "AS", "BY", "WITH", "WHERE", "AND", "OR"]);
         let is_literal = |at: usize| matches!(self.tokens.get(at).map(|token| &token.token), Some(Token::Number(..)));
         let ends_statement = |at: usize| at >= self.tokens.len() || self.is(at, Token::SemiColon);
-        if self.any(index, &["FINAL"]) && follows_name || self.any(index, &["ALL"]) && self.any(index + 1, KINDS) {
+        if self.any(index, &["FINAL"]) && self.follows_operand(index)
+            || self.any(index, &["ALL"]) && self.any(index + 1, KINDS)
+        {
             self.replace(index, 1, "")
         } else if self.any(index, &["ANY", "ASOF"]) && self.any(index + 1, KINDS) {
             // Both pick one partner among several. `bind` reads the `global` flag as that.
@@ -312,7 +391,7 @@ impl Repairs<'_> {
             self.replace(index, 1, "")
         } else if self.any(index, &["SEMI", "ANTI"]) && self.any(index + 1, &["LEFT", "RIGHT"]) {
             self.replace(index, 2, &format!("{} {}", word(&self.tokens[index + 1]), word(&self.tokens[index])))
-        } else if self.any(index, &["USING"]) && is_name(index + 1) {
+        } else if self.any(index, &["USING"]) && self.is_name(index + 1) {
             let names = (index + 2..).step_by(2).take_while(|&at| self.is(at, Token::Comma)).count();
             self.replace(index + 1, 0, "(");
             self.replace(index + 2 + 2 * names, 0, ")")
@@ -321,7 +400,7 @@ impl Repairs<'_> {
                 seek(self.tokens, index, |at| self.any(at, &["SELECT", "WITH", "UNION", "FORMAT", "VALUES", "AS"]));
             self.replace(index, end - index, "")
         } else if self.any(index, &["FORMAT"])
-            && is_name(index + 1)
+            && self.is_name(index + 1)
             && (ends_statement(index + 2) || self.any(index + 2, &["SETTINGS"]))
             && !self.any(before, &["BY"])
         {
@@ -341,8 +420,13 @@ impl Repairs<'_> {
             && !self.any(index + 1, &["TOTALS", "ROLLUP", "CUBE", "FILL", "TIES", "RECURSIVE"])
         {
             self.scalar_aliases(index + 1)
+        } else if self.words(index, &["ARRAY", "JOIN"]) && self.is(index + 2, Token::LBracket) {
+            self.replace(index + 2, 0, "array (");
+            self.replace(self.after_brackets(index + 2), 0, ")")
+        } else if self.words(index, &["INTO", "OUTFILE"]) {
+            self.replace(index, 3, "")
         } else {
-            None
+            self.word_operator(index)
         }
     }
 

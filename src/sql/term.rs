@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use itertools::Itertools;
+
 use super::names::{TABLE_SUFFIX, same};
 use super::transform::{Interval, Op};
 use crate::model::{Barrier, Comparison, Effect, Name, Step, Type, Value, ValueSet, WhyOpaque, Wrapper};
@@ -275,7 +277,6 @@ impl Condition {
     }
 
     pub fn opaque(columns: &[ColumnRef], why: WhyOpaque) -> Condition {
-        use itertools::Itertools;
         let columns: Vec<_> = columns.iter().unique().cloned().collect();
         let why = if columns.len() > 1 && matches!(why, WhyOpaque::Function(_)) { WhyOpaque::OtherColumn } else { why };
         Condition::Opaque(columns, why)

@@ -263,3 +263,58 @@ fn before_arithmetic(step: &Step, results: &ValueSet) -> Option<ValueSet> {
     let spans = results.spans().iter().map(|(low, high)| (input(low, -1.0), input(high, 1.0)));
     Some(ValueSet::from_spans(spans.map(|(low, high)| if reverses { (high, low) } else { (low, high) }).collect()))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn undoing_never_loses_an_input() {
+        const HALF_HOUR: i64 = 1800 * SECOND;
+        let zone = || TimeZone::get("America/Sao_Paulo").unwrap();
+        let on_times = [
+            Op::Step(Step::ToDate),
+            Op::Step(Step::Truncate(Unit::Week)),
+            Op::Step(Step::DateNumber(Unit::Month)),
+            Op::Shift(Interval { months: -1, micros: 0 }),
+            Op::Since { origin: 17_550 * MICROS_PER_DAY, unit: MICROS_PER_DAY },
+            Op::Format("%Y-%m".into()),
+            Op::ToLocal(zone()),
+            Op::FromLocal(zone()),
+        ];
+        let arithmetic = [
+            Step::Add(Value::Float(0.1)),
+            Step::Add(Value::Int(3)),
+            Step::Multiply(Value::Int(-1)),
+            Step::Multiply(Value::Float(-0.3)),
+            Step::Divide(Value::Int(7)),
+        ];
+        let on_numbers =
+            arithmetic.into_iter().chain([Step::Floor, Step::Ceil, Step::Round, Step::TowardZero]).map(Op::Step);
+        // From October 2017 to April 2018, with two changes of the clocks at midnight.
+        let times: Vec<_> = (0..9000).map(|n| Value::Time(17_440 * MICROS_PER_DAY + n * HALF_HOUR)).collect();
+        let numbers: Vec<_> =
+            (-60..60).map(|n| Value::Float(f64::from(n) / 10.0)).chain((-6..6).map(Value::Int)).collect();
+        for (op, inputs) in on_times.into_iter().map(|op| (op, &times)).chain(on_numbers.map(|op| (op, &numbers))) {
+            let results: Vec<_> = inputs.iter().map(|input| op.apply(input).unwrap()).collect();
+            for (input, result) in inputs.iter().zip(&results) {
+                let only = ValueSet::of([result.clone()]);
+                assert!(op.undo(&only).unwrap().contains(Some(input)), "{op:?} {input}");
+            }
+            let others = op
+                .undo(
+                    &ValueSet::of([results[100].clone()])
+                        .complement()
+                        .intersection(&ValueSet::span(Unbounded, Unbounded)),
+                )
+                .unwrap();
+            assert!(
+                inputs
+                    .iter()
+                    .zip(&results)
+                    .all(|(input, result)| *result == results[100] || others.contains(Some(input))),
+                "{op:?}"
+            );
+        }
+    }
+}

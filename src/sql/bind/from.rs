@@ -311,9 +311,8 @@ impl<'a> Binder<'a> {
             && written.len() > 1
             && self.frames.iter().any(|frame| {
                 frame.source_labelled(&written[..1]).is_some_and(|index| {
-                    frame.select.sources[index].label.len() == 1
-                        || frame.select.sources[index].relation.has(&written[1]) != Has::Maybe
-                            && frame.select.sources[index].relation.has(&written[1]) != Has::No
+                    let source = &frame.select.sources[index];
+                    source.label.len() == 1 || matches!(source.relation.has(&written[1]), Has::Yes(_))
                 })
             });
         if (is_path || is_array) && !written.is_empty() {

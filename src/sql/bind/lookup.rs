@@ -29,12 +29,10 @@ impl Binder<'_> {
         for (level, frame) in self.frames.iter().enumerate().rev() {
             match self.find_in(frame, parts) {
                 Some((answer, true)) => found = Some((level, answer)),
-                // An array's elements might have any field, so a sure answer further out is the better one.
-                Some((answer, false)) if frame.select.sources.iter().all(|source| source.elements.is_some()) => {
-                    fallback = fallback.or(Some((level, answer)));
-                    continue;
-                }
-                Some((answer, false)) if parts.len() > 1 => {
+                // An array's elements or an unknown column might have any field, so a sure answer further out is better.
+                Some((answer, false))
+                    if parts.len() > 1 || frame.select.sources.iter().all(|source| source.elements.is_some()) =>
+                {
                     fallback = fallback.or(Some((level, answer)));
                     continue;
                 }

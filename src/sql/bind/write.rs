@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use itertools::Itertools;
 use sqlparser::ast::{
     Assignment, AssignmentTarget, Delete, FromTable, Merge, MergeAction, MergeClauseKind, MergeInsertKind,
     MergeUpdateKind, TableFactor, TableWithJoins, Update, UpdateTableFromKind,
@@ -9,7 +10,7 @@ use sqlparser::ast::{
 
 use super::{Binder, Frame, Place};
 use crate::model::{Name, Table, Write, WriteKind};
-use crate::sql::names::{last_part, listed};
+use crate::sql::names::last_part;
 use crate::sql::plan::{Body, Relation, Rule};
 use crate::sql::term::Condition;
 use crate::sql::{NotAnalyzed, Result};
@@ -50,7 +51,7 @@ impl<'a> Binder<'a> {
         if let Some(mention) = self.frame().mentions[0] {
             self.mentions[mention].place = if by_source { Place::Nowhere } else { Place::On };
         }
-        let on = self.rule(&merge.on, usize::from(by_source)..if inserts { 1 } else { count }, 1)?;
+        let mut on = self.rule(&merge.on, usize::from(by_source)..if inserts { 1 } else { count }, 1)?;
 
         let (mut matched, mut unmatched, mut updated) = (Vec::new(), Vec::new(), Vec::new());
         for clause in &merge.clauses {
@@ -97,7 +98,7 @@ impl<'a> Binder<'a> {
         let acted_on = if inserts { Condition::ALWAYS } else { Condition::joined(false, matched) };
         let if_matched = Condition::joined(true, [on.condition.clone(), acted_on]);
         let condition = Condition::joined(false, unmatched.into_iter().chain([if_matched]));
-        let mut on = on;
+
         if by_source && inserts {
             on.condition = Condition::ALWAYS;
         }
@@ -136,14 +137,8 @@ impl<'a> Binder<'a> {
         Ok(names.filter_map(last_part).map(|name| spelled(self.fold(name))).collect())
     }
 
-    fn finish_change(&mut self, kind: WriteKind, mut updated: Vec<Name>) -> Change<'a> {
-        let mut seen = Vec::new();
-        updated.retain(|name| {
-            !listed(&seen, name) && {
-                seen.push(name.clone());
-                true
-            }
-        });
+    fn finish_change(&mut self, kind: WriteKind, updated: Vec<Name>) -> Change<'a> {
+        let updated = updated.into_iter().unique().collect();
         let write = match &self.frame().select.sources[0].relation.body {
             Body::Table(base) => Some(Write { table: base.name.clone(), kind, updated, temporary: false }),
             _ => None,

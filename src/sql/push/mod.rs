@@ -12,7 +12,7 @@ use super::names::listed;
 use super::plan::{Body, Has, Relation};
 use super::term::{ColumnRef, Condition};
 use super::{NotAnalyzed, Result};
-use crate::model::{Barrier, Dialect, Name, Statement, Value, ValueSet};
+use crate::model::{Barrier, Dialect, Name, Statement, Type, Value, ValueSet};
 
 /// Conditions, constants and columns handed down, over all the scans of a statement.
 const MAX_WORK: usize = 5_000_000;
@@ -186,15 +186,10 @@ impl Pusher {
     /// with each type's zero, and other engines with NULL.
     fn rejects_padding(&self, condition: &Condition) -> bool {
         let admits_zero = |set: &ValueSet| {
-            [
-                crate::model::Type::Text,
-                crate::model::Type::Float,
-                crate::model::Type::Timestamp,
-                crate::model::Type::Bool,
-            ]
-            .into_iter()
-            .zip([Value::text(""), Value::Int(0), Value::Time(0), Value::Bool(false)])
-            .any(|(kind, zero)| set.typed(kind).is_some_and(|set| set.contains(Some(&zero))))
+            [Type::Text, Type::Float, Type::Timestamp, Type::Bool]
+                .into_iter()
+                .zip([Value::text(""), Value::Int(0), Value::Time(0), Value::Bool(false)])
+                .any(|(kind, zero)| set.typed(kind).is_some_and(|set| set.contains(Some(&zero))))
         };
         match condition {
             Condition::And(parts) => parts.iter().any(|part| self.rejects_padding(part)),

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::{Demand, Mark, Pusher};
-use crate::model::{Columns, Comparison, Filter, Join, Name, Opaque, Scan, Test, Value, ValueSet, WhyOpaque};
+use crate::model::{Columns, Comparison, Filter, Join, Name, Opaque, Scan, Test, Type, Value, ValueSet, WhyOpaque};
 use crate::sql::Result;
 use crate::sql::names::{Shards, TABLE_SUFFIX, listed, pseudo_column, same};
 use crate::sql::plan::Base;
@@ -163,12 +163,12 @@ impl Base<'_> {
         }
         // `CAST(text AS DATE)` and the like keep the order of dates, and not that of the column.
         if let (Some(wrapper), Some(defined)) = (check.wrappers.first(), defined)
-            && values.as_ref().map_or(defined.kind == crate::model::Type::Text, |set| set.typed(defined.kind).is_none())
+            && values.as_ref().map_or(defined.kind == Type::Text, |set| set.typed(defined.kind).is_none())
         {
             return opaque(WhyOpaque::Function(wrapper.function.clone()));
         }
         if let (Some(Shards::Starting(start)), Some(set), TABLE_SUFFIX) = (&self.shards, &values, &*column) {
-            let Some(texts) = set.typed(crate::model::Type::Text) else { return opaque(WhyOpaque::Other) };
+            let Some(texts) = set.typed(Type::Text) else { return opaque(WhyOpaque::Other) };
             values = map_ends(&texts, |end, _| Some(end.as_ref().map(|rest| Value::text(&format!("{start}{rest}")))));
         }
         Filter::Test(Test {
