@@ -122,6 +122,16 @@ pub fn resolve<'a>(
     }
 }
 
+/// The default schema of the names inside a view.
+pub fn schema_of(view: &TableName, dialect: Dialect, default_schema: &[Name]) -> Vec<Name> {
+    match &completed(view, dialect, default_schema).0[..] {
+        // Here one part alone would be taken for a project or a database.
+        [_, _] if matches!(dialect, Dialect::BigQuery | Dialect::Snowflake) => Vec::new(),
+        [] | [_] => default_schema.to_vec(),
+        [schema @ .., _] => schema.to_vec(),
+    }
+}
+
 fn completed(name: &TableName, dialect: Dialect, default_schema: &[Name]) -> TableName {
     let missing = match (dialect, name.0.len(), default_schema.len()) {
         (Dialect::ClickHouse, 1, known) => &default_schema[known.saturating_sub(1)..],

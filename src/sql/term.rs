@@ -124,6 +124,10 @@ impl Term {
         if let Value::Int(n) = self.value()? { Some(*n) } else { None }
     }
 
+    pub fn column(&self) -> Option<&ColumnRef> {
+        if let Term::Column(column, _) = self { Some(column) } else { None }
+    }
+
     pub fn bare(&self) -> Option<&ColumnRef> {
         match self {
             Term::Column(column, layers) if layers.is_empty() => Some(column),

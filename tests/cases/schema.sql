@@ -6,3 +6,4 @@ CREATE TABLE eu.stock (item INT64);
 CREATE TABLE us.stock (item INT64);
 CREATE VIEW shop.recent AS SELECT id, region AS area, amount, rating FROM orders WHERE day >= '2025-01-01';
 CREATE VIEW shop.loop AS SELECT * FROM shop.loop;
+CREATE VIEW shop.external AS SELECT * FROM crm.leads;

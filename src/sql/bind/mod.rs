@@ -1,12 +1,15 @@
 //! Turns the parser's tree into a `plan`, resolving every name.
 
+mod compare;
 mod condition;
 mod expr;
 mod from;
+mod join;
 mod lookup;
 mod outputs;
 mod pipe;
 mod query;
+mod tree;
 mod write;
 
 use std::rc::Rc;
@@ -21,8 +24,8 @@ use super::term::{ColumnRef, Constant, Term};
 use super::{Context, NotAnalyzed, Result};
 use crate::model::{Name, Table, TableName};
 
-pub use expr::signature;
 pub use from::PARTLY_KNOWN;
+pub use tree::signature;
 
 const MAX_DEPTH: usize = 5_000;
 const MAX_STEPS: usize = 5_000_000;

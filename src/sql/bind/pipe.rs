@@ -106,9 +106,7 @@ impl<'a> Binder<'a> {
                 let frame = self.frame();
                 frame.reads.outputs.extend(0..group_by_expr.len());
                 let keys = frame.select.outputs[..group_by_expr.len()].iter().filter_map(|output| output.term());
-                frame.select.grouped = keys
-                    .filter_map(|key| if let Term::Column(column, _) = key { Some(column.clone()) } else { None })
-                    .collect();
+                frame.select.grouped = keys.filter_map(Term::column).cloned().collect();
                 (frame.select.grouping, frame.select.exhaustive) = (Grouping::Keys, true);
                 self.finish_select()?
             }

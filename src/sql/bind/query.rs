@@ -13,7 +13,7 @@ use crate::model::{Barrier, Dialect, Name};
 use crate::sql::names::{last_part, same};
 use crate::sql::plan::{Body, Grouping, Output, Padding, Relation};
 use crate::sql::repair::SCALAR_ALIAS;
-use crate::sql::term::Term;
+use crate::sql::term::{Condition, Term};
 use crate::sql::{NotAnalyzed, Result};
 
 /// ClickHouse's `WITH expr AS name`.
@@ -214,8 +214,9 @@ impl<'a> Binder<'a> {
 
         self.frame().aliases =
             if matches!(dialect, Dialect::BigQuery | Dialect::ClickHouse) { Aliases::First } else { Aliases::Last };
-        self.group_by(&select.group_by)?;
-        self.frame().select.having = select.having.as_ref().map(|having| self.condition(having)).transpose()?;
+        let keys = self.group_by(&select.group_by)?;
+        let having = select.having.as_ref().map(|having| self.condition(having)).transpose()?;
+        self.frame().select.having = having.map(|having| having.map(&mut |leaf| on_keys(leaf, &keys)));
         self.frame().select.qualify = select.qualify.as_ref().map(|qualify| self.condition(qualify)).transpose()?;
         self.terms(
             select.cluster_by.iter().chain(&select.distribute_by).chain(select.sort_by.iter().map(|order| &order.expr)),
@@ -249,7 +250,8 @@ impl<'a> Binder<'a> {
         Ok(())
     }
 
-    fn group_by(&mut self, group_by: &GroupByExpr) -> Result<()> {
+    /// Gives the keys.
+    fn group_by(&mut self, group_by: &GroupByExpr) -> Result<Vec<Term>> {
         let (GroupByExpr::All(modifiers) | GroupByExpr::Expressions(_, modifiers)) = group_by;
         let mut subtotals = !modifiers.is_empty();
         let keys = match group_by {
@@ -266,7 +268,7 @@ impl<'a> Binder<'a> {
                 frame.reads.outputs.extend(keys.iter().map(|(index, _)| index));
                 keys.into_iter().map(|(_, term)| term).collect()
             }
-            GroupByExpr::Expressions(keys, _) if keys.is_empty() && !subtotals => return Ok(()),
+            GroupByExpr::Expressions(keys, _) if keys.is_empty() && !subtotals => return Ok(Vec::new()),
             GroupByExpr::Expressions(keys, _) => {
                 let mut flat = Vec::new();
                 let sets = modifiers.iter().filter_map(|modifier| {
@@ -279,7 +281,7 @@ impl<'a> Binder<'a> {
                             flat.extend(sets.iter().flatten())
                         }
                         Expr::Function(function)
-                            if let (name, inner) = super::expr::signature(function)
+                            if let (name, inner) = super::tree::signature(function)
                                 && matches!(&*name, "ROLLUP" | "CUBE") =>
                         {
                             flat.extend(inner)
@@ -294,11 +296,8 @@ impl<'a> Binder<'a> {
         };
         let select = &mut self.frame().select;
         select.grouping = if subtotals { Grouping::Subtotals } else { Grouping::Keys };
-        select.grouped = keys
-            .into_iter()
-            .filter_map(|key| if let Term::Column(column, _) = key { Some(column) } else { None })
-            .collect();
-        Ok(())
+        select.grouped = keys.iter().filter_map(Term::column).cloned().collect();
+        Ok(keys)
     }
 
     /// An item of GROUP BY or ORDER BY, where a number means an output.
@@ -349,4 +348,11 @@ impl<'a> Binder<'a> {
         }
         Ok(())
     }
+}
+
+/// A test in HAVING holds for single rows only if it is on a grouping key. Any other name there is an output's alias.
+fn on_keys(leaf: &Condition, keys: &[Term]) -> Condition {
+    let Condition::Test(column, check) = leaf else { return leaf.clone() };
+    let is_key = |key: &Term| matches!(key, Term::Column(other, layers) if other.is(column) && layers.len() <= check.wrappers.len());
+    if keys.iter().any(is_key) { leaf.clone() } else { leaf.stopped(Barrier::Aggregate) }
 }

@@ -3,19 +3,20 @@
 //! Only queries, UPDATE, DELETE and MERGE go to the parser whole. The heads of the rest differ too much between engines,
 //! and say no more than a table's name.
 
+mod session;
+mod writes;
+
 use std::rc::Rc;
 
 use sqlparser::ast::{self, ObjectName, SetExpr};
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
 use super::bind::{Binder, Mention, Purpose};
-use super::names::{self, fold};
 use super::plan::Relation;
 use super::push::Pusher;
-use super::term::Constant;
 use super::tokens::{self, expect_end, is_any, is_at, seek, starts_query, starts_with, unexpected, word};
 use super::{Context, NotAnalyzed, Result};
-use crate::model::{Dialect, Name, Statement, Table, TableKind, TableName, Write, WriteKind};
+use crate::model::{Dialect, Name, Statement, Table, WriteKind};
 
 type Tokens = Vec<TokenWithSpan>;
 
@@ -331,193 +332,5 @@ impl<'a> Script<'a> {
             rest = &rest[1..];
         }
         Ok(tokens::parser(rest[..rest.len().min(40)].to_vec(), self.dialect).parse_object_name(true)?)
-    }
-
-    fn write(&mut self, name: &ObjectName, kind: WriteKind, temporary: bool) {
-        let table = match names::written(name, self.dialect) {
-            // A temporary table hides the catalog's table of the same name.
-            Some(written) if temporary => {
-                names::resolve(written, self.dialect, &Default::default(), &self.binder.default_schema).name
-            }
-            Some(_) => self.binder.table_name(name).unwrap_or_default(),
-            None => return,
-        };
-        self.binder.temporary.extend(temporary.then(|| table.clone()));
-        self.record(Write { table, kind, updated: Vec::new(), temporary });
-    }
-
-    fn record(&mut self, mut write: Write) {
-        let TableName(parts) = &write.table;
-        let in_session =
-            parts.len() > 1 && self.dialect == Dialect::BigQuery && parts[parts.len() - 2].starts_with('_');
-        let is_listed =
-            self.binder.context.catalog.get(&write.table).is_some_and(|table| table.kind == TableKind::Temporary);
-        write.temporary |= in_session
-            || is_listed
-            || write.table.last().starts_with('#')
-            || self.binder.temporary.contains(&write.table);
-        self.pusher.statement.writes.push(write);
-    }
-
-    fn insert(&mut self, tokens: Tokens) -> Result<()> {
-        let is_values = |at: usize| {
-            is_any(&tokens[at], &["VALUES", "FORMAT"])
-                && !starts_with(&tokens[1..], &["ALL"])
-                && !starts_with(&tokens[1..], &["FIRST"])
-        };
-        let start = seek(&tokens, 1, |at| starts_query(&tokens, at) || is_values(at));
-        let head = &tokens[..start];
-        let has = |words: &[&str]| head.iter().any(|token| is_any(token, words));
-        let kind = if has(&["OVERWRITE"]) && !has(&["PARTITION"]) { WriteKind::Replace } else { WriteKind::Insert };
-        let mut targets: Vec<_> = (0..start).filter(|&at| is_any(&tokens[at], &["INTO"])).collect();
-        targets.extend(targets.is_empty().then_some(0));
-        let names = targets.into_iter().filter(|_| !has(&["FUNCTION", "DIRECTORY"]));
-        let names =
-            names.map(|at| self.name_after(head, at + 1, &["OVERWRITE", "TABLE"])).collect::<Result<Vec<_>>>()?;
-        if starts_query(&tokens, start) { self.trailing_query(tokens) } else { self.subqueries(&tokens[start..]) }?;
-        names.iter().for_each(|name| self.write(name, kind, false));
-        Ok(())
-    }
-
-    fn create(&mut self, tokens: Tokens) -> Result<()> {
-        let Some(object) =
-            tokens.iter().take(8).position(|token| is_any(token, &["TABLE", "VIEW", "MODEL", "FUNCTION"]))
-        else {
-            return Ok(());
-        };
-        let has = |words: &[&str]| tokens[..object].iter().any(|token| is_any(token, words));
-        let temporary = has(&["TEMP", "TEMPORARY", "VOLATILE"]);
-        let is_table = is_any(&tokens[object], &["TABLE"]) && !starts_with(&tokens[object + 1..], &["FUNCTION"])
-            || has(&["MATERIALIZED"]);
-        let is_view = !is_table && is_any(&tokens[object], &["VIEW"]);
-        let start = 1 + seek(&tokens, object, |at| is_any(&tokens[at], &["AS"]) && starts_query(&tokens, at + 1));
-        if is_any(&tokens[object], &["MODEL"]) {
-            return self.trailing_query(tokens);
-        } else if !(is_table || is_view && temporary) {
-            return Ok(());
-        }
-        let name = self.name_after(&tokens, object + 1, &["IF", "NOT", "EXISTS"])?;
-        if start > tokens.len() {
-            // The table is empty, but later statements have to know that it is temporary.
-            return Ok(if temporary && is_table {
-                self.write(&name, WriteKind::Replace, true)
-            });
-        }
-        let relation = self.query_from(tokens, start, true)?;
-        if is_view {
-            self.binder.ctes.extend(names::last_part(&name).map(|name| (fold(name, self.dialect), relation)));
-            return Ok(());
-        }
-        self.pusher.run(&relation)?;
-        self.write(&name, WriteKind::Replace, temporary);
-        Ok(())
-    }
-
-    fn load(&mut self, tokens: &[TokenWithSpan]) -> Result<()> {
-        let from = seek(tokens, 1, |at| is_any(&tokens[at], &["FROM"]));
-        let target = 1 + tokens[1..from].iter().take_while(|token| is_any(token, &["INTO", "DATA"])).count();
-        // Snowflake's COPY INTO a stage or a URL reads a table.
-        if !matches!(tokens.get(target).map(|token| &token.token), Some(Token::Word(name)) if !name.value.starts_with('@'))
-        {
-            if starts_query(tokens, from + 1) || from == tokens.len() {
-                return self.subqueries(tokens);
-            }
-            let table = self.name_after(tokens, from + 1, &[])?;
-            return self.quoted(&format!("SELECT * FROM {table}"));
-        }
-        let says = |words: &[&str]| {
-            tokens[from..]
-                .iter()
-                .any(|token| words.iter().any(|word| token.to_string().to_ascii_uppercase().contains(word)))
-        };
-        let name = self.name_after(tokens, target, &["OVERWRITE", "TEMP", "TEMPORARY", "TABLE"])?;
-        // CSV is what loads take when they name no format.
-        let from_csv = says(&["CSV"]) || !says(&["PARQUET", "JSON", "AVRO", "ORC", "XML"]);
-        self.write(&name, WriteKind::Load { from_csv }, false);
-        Ok(())
-    }
-
-    /// ClickHouse's `ALTER TABLE t DELETE WHERE ..` and `ALTER TABLE t UPDATE a = 1 WHERE ..`.
-    fn mutation(&mut self, mut tokens: Tokens) -> Result<()> {
-        let verb = seek(&tokens, 2, |at| is_any(&tokens[at], &["DELETE", "UPDATE"]));
-        if verb >= tokens.len().min(6) {
-            return Ok(());
-        }
-        let is_delete = is_any(&tokens[verb], &["DELETE"]);
-        tokens[0].token = tokens[verb].token.clone();
-        if is_delete {
-            tokens[1].token = Token::make_keyword("FROM");
-            tokens.remove(verb);
-        } else {
-            tokens[verb].token = Token::make_keyword("SET");
-            tokens.remove(1);
-        }
-        self.parsed(tokens)
-    }
-
-    fn use_schema(&mut self, tokens: &[TokenWithSpan]) -> Result<()> {
-        if tokens.len() > 2 && is_any(&tokens[1], &["ROLE", "WAREHOUSE", "SECONDARY"]) {
-            return Ok(());
-        }
-        let name = self.name_after(tokens, 1, &["DATABASE", "CATALOG", "SCHEMA"])?;
-        let is_outer =
-            is_any(&tokens[1], &["CATALOG"]) || self.dialect == Dialect::Snowflake && !is_any(&tokens[1], &["SCHEMA"]);
-        let schema = &mut self.binder.default_schema;
-        match &names::written(&name, self.dialect).unwrap_or_default().0[..] {
-            [only] if is_outer => {
-                *schema =
-                    vec![only.clone(), if self.dialect == Dialect::Snowflake { "PUBLIC" } else { "default" }.into()]
-            }
-            [only] => drop(schema.splice(schema.len().saturating_sub(1).., [only.clone()])),
-            both => *schema = both.to_vec(),
-        }
-        Ok(())
-    }
-
-    fn variable_name(&self, token: &TokenWithSpan) -> Option<Name> {
-        let Token::Word(name) = &token.token else { return None };
-        let name = fold(&name.to_ident(token.span), self.dialect);
-        Some(if self.dialect == Dialect::Snowflake { format!("${name}").into() } else { name })
-    }
-
-    /// `DECLARE a, b DATE DEFAULT x`, `SET a = x` and `SET (a, b) = x`. Other SETs change the session's settings.
-    fn assign(&mut self, tokens: &[TokenWithSpan]) -> Result<()> {
-        let declares = is_any(&tokens[0], &["DECLARE"]);
-        let start =
-            1 + tokens[1..].iter().take_while(|token| is_any(token, &["VAR", "VARIABLE", "OR", "REPLACE"])).count();
-        let is_variable = declares || start > 1 || matches!(self.dialect, Dialect::BigQuery | Dialect::Snowflake);
-        let equals = seek(tokens, start, |at| {
-            matches!(tokens[at].token, Token::Eq | Token::Assignment) || is_any(&tokens[at], &["DEFAULT"])
-        });
-        let is_name = |at: &usize| {
-            *at == start
-                || matches!(tokens[at - 1].token, Token::Comma | Token::LParen)
-                    && (!declares
-                        || (at - start) % 2 == 0 && tokens[start..*at].iter().all(|token| token.token != Token::LParen))
-        };
-        let names: Vec<_> =
-            (start..equals.min(start + 200)).filter(is_name).filter_map(|at| self.variable_name(&tokens[at])).collect();
-        let mut value = Constant::Unknown;
-        if is_variable && equals + 1 < tokens.len() {
-            let mut parser = tokens::parser(tokens[equals + 1..].to_vec(), self.dialect);
-            let mut expr = parser.parse_expr()?;
-            // The declared type decides whether '2025-03-09' is a text or a date.
-            if let (true, [kind]) =
-                (declares, tokens.get(start + 2 * names.len().max(1) - 1..equals).unwrap_or_default())
-                && let Ok(data_type) = tokens::parser(vec![kind.clone()], self.dialect).parse_data_type()
-            {
-                expr = ast::Expr::Cast { kind: ast::CastKind::Cast, expr: Box::new(expr), data_type, format: None };
-            }
-            let (found, subqueries) = self.binder.standalone(&expr)?;
-            self.pusher.run(&subqueries)?;
-            if (declares || names.len() == 1) && self.binder.purpose == Purpose::Estimate {
-                value = found;
-            }
-        }
-        for name in names.into_iter().filter(|_| is_variable) {
-            let value = if self.unsteady.contains(&name) { Constant::Unknown } else { value.clone() };
-            self.binder.variables.insert(name, value);
-        }
-        Ok(())
     }
 }

@@ -1,8 +1,15 @@
 //! What each dialect's functions and operators do.
 
-use jiff::Timestamp;
-use jiff::tz::{Offset, TimeZone};
+mod calendar;
+mod constants;
+mod kinds;
 
+use jiff::Timestamp;
+
+use self::calendar::{date_part, pattern};
+pub use self::calendar::{date_part_position, interval, zone};
+use self::constants::on_constants;
+pub use self::kinds::{is_aggregate, is_volatile, multiplies_rows, reads_clock};
 use super::term::{Constant, Term};
 use super::transform::{Interval, Op, SECOND, temporal};
 use crate::keys;
@@ -11,165 +18,6 @@ use crate::model::{MICROS_PER_DAY, Step, Type, Unit, Value};
 
 const DAY: Interval = Interval { months: 0, micros: MICROS_PER_DAY };
 const TO_DATE: Op = Op::Step(Step::ToDate);
-const MAX_GENERATED: usize = 10_000;
-
-pub fn is_aggregate(name: &str) -> bool {
-    const NAMES: &[&str] = &[
-        "SUM",
-        "COUNT",
-        "MIN",
-        "MAX",
-        "AVG",
-        "ANY_VALUE",
-        "COUNTIF",
-        "COUNT_IF",
-        "SUMIF",
-        "AVGIF",
-        "MINIF",
-        "MAXIF",
-        "MEDIAN",
-        "MODE",
-        "LISTAGG",
-        "MAX_BY",
-        "MIN_BY",
-        "ARGMAX",
-        "ARGMIN",
-        "ANY",
-        "ANYLAST",
-        "ARBITRARY",
-        "FIRST",
-        "LAST",
-        "CORR",
-        "VARIANCE",
-        "GROUPING",
-        "EVERY",
-    ];
-    const STARTS: &[&str] = &[
-        "APPROX",
-        "STDDEV",
-        "VAR_",
-        "COVAR",
-        "PERCENTILE",
-        "QUANTILE",
-        "UNIQ",
-        "LOGICAL_",
-        "BOOL_",
-        "COLLECT_",
-        "GROUPARRAY",
-        "GROUPUNIQ",
-        "HLL",
-        "TOPK",
-        "REGR_",
-    ];
-    NAMES.contains(&name) || name.ends_with("_AGG") || STARTS.iter().any(|start| name.starts_with(start))
-}
-
-/// Whether the result differs from row to row even when the arguments do not.
-pub fn is_volatile(name: &str) -> bool {
-    [
-        "RAND",
-        "UUID",
-        "GENERATE_UUID",
-        "GENERATEUUID",
-        "SEQ",
-        "ROWNUM",
-        "MONOTONICALLY",
-        "UNIFORM",
-        "NEXTVAL",
-        "INPUT_FILE",
-    ]
-    .iter()
-    .any(|start| name.starts_with(start))
-}
-
-pub fn reads_clock(name: &str) -> bool {
-    name.starts_with("CURRENT_")
-        || ["CURDATE", "TODAY", "YESTERDAY", "NOW", "NOW64", "GETDATE", "SYSDATE", "LOCALTIMESTAMP", "SYSTIMESTAMP"]
-            .contains(&name)
-}
-
-/// Whether the function turns one row into any number of them.
-pub fn multiplies_rows(name: &str) -> bool {
-    ["EXPLODE", "POSEXPLODE", "INLINE", "STACK", "ARRAYJOIN"].iter().any(|start| name.starts_with(start))
-}
-
-/// Which argument is a bare word such as `DAY`, and not a column.
-pub fn date_part_position(name: &str, count: usize, dialect: Dialect) -> Option<usize> {
-    match (name, dialect) {
-        ("DATE_TRUNC" | "TIMESTAMP_TRUNC" | "DATETIME_TRUNC" | "TIME_TRUNC", BigQuery) | ("LAST_DAY", _) => Some(1),
-        ("DATE_DIFF" | "TIMESTAMP_DIFF" | "DATETIME_DIFF" | "TIME_DIFF", BigQuery) => Some(2),
-        ("DATE_TRUNC" | "DATE_PART" | "DATEPART" | "PGDATE_PART", _) => Some(0),
-        ("DATEADD" | "DATE_ADD" | "TIMESTAMPADD" | "TIMEADD" | "DATE_SUB" | "DATESUB", _) if count == 3 => Some(0),
-        ("DATEDIFF" | "DATE_DIFF" | "TIMESTAMPDIFF" | "TIMEDIFF", _) if count >= 3 => Some(0),
-        _ => None,
-    }
-}
-
-/// The calendar period and the length that a word such as `days` or `mm` names.
-fn date_part(word: &str, dialect: Dialect) -> Option<(Option<Unit>, Interval)> {
-    let word = word.to_ascii_uppercase();
-    let micros = |unit, micros| Some((unit, Interval { months: 0, micros }));
-    let months = |unit, months| Some((Some(unit), Interval { months, micros: 0 }));
-    match if word.len() > 2 { word.trim_end_matches('S') } else { &word } {
-        "MICROSECOND" | "US" => micros(None, 1),
-        "MILLISECOND" | "MS" => micros(None, 1000),
-        "SECOND" | "SEC" | "S" => micros(None, SECOND),
-        "MINUTE" | "MIN" | "MI" | "M" => micros(Some(Unit::Minute), 60 * SECOND),
-        "HOUR" | "HR" | "HH" | "H" => micros(Some(Unit::Hour), 3600 * SECOND),
-        "DAY" | "DD" | "D" => micros(Some(Unit::Day), MICROS_PER_DAY),
-        "WEEK" | "WEEK(SUNDAY)" if dialect == BigQuery => micros(Some(Unit::SundayWeek), 7 * MICROS_PER_DAY),
-        "WEEK" | "WK" | "W" | "ISOWEEK" | "WEEK(MONDAY)" => micros(Some(Unit::Week), 7 * MICROS_PER_DAY),
-        "MONTH" | "MON" | "MM" => months(Unit::Month, 1),
-        "QUARTER" | "QTR" | "Q" => months(Unit::Quarter, 3),
-        "YEAR" | "YR" | "YYYY" | "YY" | "Y" => months(Unit::Year, 12),
-        _ => None,
-    }
-}
-
-/// `INTERVAL 3 DAY`, `INTERVAL '3' DAY` or `INTERVAL '1 month 3 days'`.
-pub fn interval(amount: &Value, part: Option<&str>, dialect: Dialect) -> Option<Interval> {
-    let text = format!("{amount} {}", part.unwrap_or_default()).replace(',', " ");
-    let words: Vec<_> = text.split_whitespace().collect();
-    words.chunks(2).try_fold(Interval::default(), |sum, pair| {
-        let more = date_part(pair.get(1)?, dialect)?.1.times(pair[0].parse().ok()?)?;
-        Some(Interval { months: sum.months.checked_add(more.months)?, micros: sum.micros.checked_add(more.micros)? })
-    })
-}
-
-pub fn zone(term: &Term) -> Option<TimeZone> {
-    let name = term.text()?;
-    if !name.starts_with(['+', '-']) {
-        return TimeZone::get(name).ok();
-    }
-    let (hours, minutes) = name[1..].split_once(':').unwrap_or((&name[1..], "0"));
-    let seconds = i32::from(hours.parse::<u8>().ok()?) * 3600 + i32::from(minutes.parse::<u8>().ok()?) * 60;
-    Offset::from_seconds(if name.starts_with('-') { -seconds } else { seconds }).ok().map(TimeZone::fixed)
-}
-
-/// A pattern such as `YYYY-MM-DD` or `yyyyMMdd`, as `strftime` spells it.
-fn pattern(term: &Term, dialect: Dialect) -> Option<crate::model::Name> {
-    let text = term.text()?;
-    let fields: &[(&str, &str)] = match dialect {
-        _ if text.contains('%') => {
-            // `%M` is a month's name in some engines, and other letters differ too.
-            let known = if dialect == BigQuery { "YymdHMSFT" } else { "YymdHFT" };
-            return text.split('%').skip(1).all(|field| field.starts_with(|c| known.contains(c))).then(|| text.into());
-        }
-        Snowflake | Redshift => {
-            &[("YYYY", "%Y"), ("MM", "%m"), ("DD", "%d"), ("HH24", "%H"), ("MI", "%M"), ("SS", "%S")]
-        }
-        _ => &[("yyyy", "%Y"), ("MM", "%m"), ("dd", "%d"), ("HH", "%H"), ("mm", "%M"), ("ss", "%S")],
-    };
-    let mut rest = &*if matches!(dialect, Snowflake | Redshift) { text.to_ascii_uppercase() } else { text.into() };
-    let mut spelled = String::new();
-    while !rest.is_empty() {
-        let mark = rest.starts_with(['-', '/', ':', ' ', '_']).then(|| (&rest[..1], &rest[..1]));
-        let (from, to) = fields.iter().copied().find(|(from, _)| rest.starts_with(from)).or(mark)?;
-        spelled += to;
-        rest = &rest[from.len()..];
-    }
-    Some(spelled.into())
-}
 
 /// The steps of a cast to `kind`.
 pub fn cast(kind: Type, dialect: Dialect) -> Option<Vec<Op>> {
@@ -389,73 +237,6 @@ fn difference(
     ops.push(Op::Since { origin: origin.as_micros()?, unit: Some(length.micros).filter(|&micros| micros > 0)? });
     ops.extend((subject == from).then_some(Op::Step(Step::Multiply(Value::Int(-1)))));
     Some((subject, ops))
-}
-
-fn on_constants(name: &str, arguments: &[Term], dialect: Dialect, now: Option<Timestamp>) -> Option<Constant> {
-    let local = |rest: &[Term]| match rest {
-        [name] if name.text().is_some() => Op::ToLocal(zone(name)?).apply(&now?.into()),
-        [] | [Term::Constant(Constant::Value(_))] => now.map(Value::from),
-        _ => None,
-    };
-    let text = |term: &Term| Op::ToText.apply(term.value()?).map(|text| text.to_string());
-    let list = |items: &mut dyn Iterator<Item = Constant>| Some(Constant::List(items.collect()));
-    let value = match (name, arguments) {
-        ("CURRENT_DATE" | "CURDATE" | "TODAY", _) => TO_DATE.apply(&local(arguments)?)?,
-        ("YESTERDAY", []) => Op::Shift(DAY.times(-1)?).apply(&TO_DATE.apply(&local(&[])?)?)?,
-        ("CURRENT_DATETIME", _) => local(arguments)?,
-        _ if name == "CURRENT_TIMESTAMP" || reads_clock(name) && !name.starts_with("CURRENT_") => now?.into(),
-        ("DATE" | "DATE_FROM_PARTS" | "MAKE_DATE" | "MAKEDATE", [year, month, day]) => {
-            Value::parse_temporal(&format!("{:04}-{}-{}", year.int()?, month.int()?, day.int()?))?
-        }
-        ("LAST_DAY", [day]) => Op::Shift(DAY.times(-1)?)
-            .apply(&TO_DATE.apply(&keys::next_period(&temporal(day.value()?)?, Unit::Month)?)?)?,
-        ("CONCAT" | "||", _) => {
-            Value::text(&arguments.iter().map(text).collect::<Option<String>>().filter(|text| text.len() < 1000)?)
-        }
-        ("LOWER", [word]) => Value::text(&word.text().filter(|text| text.is_ascii())?.to_lowercase()),
-        ("UPPER", [word]) => Value::text(&word.text().filter(|text| text.is_ascii())?.to_uppercase()),
-        ("REPLACE", [whole, old, new]) if new.text()?.len() <= old.text()?.len() => {
-            Value::text(&whole.text()?.replace(old.text()?, new.text()?))
-        }
-        ("COALESCE" | "IFNULL" | "NVL", _) => {
-            arguments.iter().find(|term| **term != Term::Constant(Constant::Null))?.value()?.clone()
-        }
-        ("LEAST" | "GREATEST", [a, b]) if a.kind().is_some() && a.kind() == b.kind() => {
-            if name == "LEAST" { a.value().min(b.value()) } else { a.value().max(b.value()) }?.clone()
-        }
-        ("ARRAY" | "ARRAY_CONSTRUCT" | "TUPLE", _) => {
-            return list(
-                &mut arguments
-                    .iter()
-                    .map(|term| if let Term::Constant(item) = term { item.clone() } else { Constant::Unknown }),
-            );
-        }
-        ("GENERATE_ARRAY", [start, end, step]) => {
-            return Some(Constant::Series {
-                start: start.int()?,
-                end: end.int()?,
-                step: step.int().filter(|&step| step > 0)?,
-            });
-        }
-        ("GENERATE_DATE_ARRAY", [first, last, rest @ ..]) => {
-            let (first, last) = (temporal(first.value()?)?, temporal(last.value()?)?);
-            let every = match rest {
-                [] => DAY,
-                [Term::Constant(Constant::Interval(every))] if every.months == 0 && every.micros > 0 => *every,
-                _ => return None,
-            };
-            let days: Vec<_> = std::iter::successors(Some(first), |day| Op::Shift(every).apply(day))
-                .take_while(|day| *day <= last)
-                .take(MAX_GENERATED)
-                .collect();
-            return list(&mut Some(days).filter(|days| days.len() < MAX_GENERATED)?.into_iter().map(Constant::Value));
-        }
-        (_, [count]) => {
-            return interval(count.value()?, Some(name.strip_prefix("TOINTERVAL")?), dialect).map(Constant::Interval);
-        }
-        _ => return None,
-    };
-    Some(Constant::Value(value))
 }
 
 /// `+`, `-`, `*` or `/` with a constant on one side: which side is the other, and what is done to it.

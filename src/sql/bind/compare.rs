@@ -1,0 +1,212 @@
+//! One comparison, as the set of values that pass it.
+
+use super::Binder;
+use super::condition::{Operand, Want};
+use crate::model::{Comparison, Dialect, Type, Value, ValueSet, WhyOpaque};
+use crate::sql::Result;
+use crate::sql::term::{Check, Condition, Constant, Term, same_family};
+use crate::sql::transform::{temporal, with_flags};
+use sqlparser::ast::{BinaryOperator as Operator, Expr};
+use std::ops::Bound::{Excluded, Included, Unbounded};
+
+impl Binder<'_> {
+    /// The check for an expression that is true for `values`, NULL for NULL, and false otherwise.
+    pub(super) fn check(&self, comparison: Comparison, values: Option<ValueSet>, want: Want) -> Option<Check> {
+        let comparison = match (want.value, comparison) {
+            (true, _) => comparison,
+            (false, Comparison::Below) => Comparison::Above,
+            (false, Comparison::Above) => Comparison::Below,
+            (false, Comparison::NotEqual) => Comparison::Equal,
+            (false, _) => Comparison::NotEqual,
+        };
+        let values = values.map(|set| if want.value { set } else { set.complement() });
+        let values = values.map(|set| (set.nan, set)).map(|(nan, set)| with_flags(set, want.or_null, nan));
+        // A test with no known values is taken to reject NULL.
+        (values.is_some() || !want.or_null).then(|| Check { moving: self.moving, ..Check::new(comparison, values) })
+    }
+
+    pub(super) fn test(&self, operand: &Operand, check: Option<Check>) -> Condition {
+        check.map_or(Condition::UNSURE, |check| check.on(&operand.term, self.columns(operand)))
+    }
+
+    pub(super) fn null_test(&self, operand: &Operand, is_null: bool) -> Condition {
+        let values = if is_null { ValueSet::only_null() } else { ValueSet::only_null().complement() };
+        self.test(operand, Some(Check::new(Comparison::Null, Some(values))))
+    }
+
+    /// The operand as a constant. Beside a real column, one made of names that the catalog lacks is a variable.
+    fn constant(&self, operand: &Operand, beside: &Operand) -> Option<Constant> {
+        let is_stray =
+            |operand: &Operand| !operand.read.is_empty() && self.columns(operand).iter().all(|column| column.stray);
+        match &operand.term {
+            Term::Constant(constant) => Some(constant.clone()),
+            Term::Column(..) | Term::Other(WhyOpaque::Function(_))
+                if matches!(self.context.dialect, Dialect::BigQuery | Dialect::Databricks) =>
+            {
+                (is_stray(operand) && !is_stray(beside) && !matches!(beside.term, Term::Constant(_)))
+                    .then_some(Constant::Unknown)
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn compare(&self, sides: [Operand; 2], op: &Operator, want: Want) -> Condition {
+        let [left, right] = &sides;
+        let (subject, constant, flipped) = match (self.constant(right, left), self.constant(left, right)) {
+            (Some(constant), _) => (left, constant, false),
+            (None, Some(constant)) => (right, constant, true),
+            (None, None) => return self.opaque(&sides, WhyOpaque::OtherColumn),
+        };
+        let comparison = match op {
+            Operator::Eq => Comparison::Equal,
+            Operator::NotEq => Comparison::NotEqual,
+            _ if matches!(op, Operator::Lt | Operator::LtEq) != flipped => Comparison::Below,
+            _ => Comparison::Above,
+        };
+        let values = match constant {
+            Constant::Null => return Condition::fixed(want.or_null),
+            Constant::Value(value)
+                if self.nan_is_greatest()
+                    && subject.term.kind() == Some(Type::Float)
+                    && value.comparable_with(Type::Float).is_some_and(|x| x.is_nan()) =>
+            {
+                let nan = ValueSet::of([Value::Float(f64::NAN)]);
+                match comparison {
+                    Comparison::Equal => Some(nan),
+                    Comparison::NotEqual => Some(nan.complement()),
+                    _ => None,
+                }
+            }
+            Constant::Value(value) if !value.is_nan() => {
+                let end =
+                    |value| if matches!(op, Operator::Lt | Operator::Gt) { Excluded(value) } else { Included(value) };
+                Some(match comparison {
+                    Comparison::Equal => ValueSet::of([value]),
+                    Comparison::NotEqual => ValueSet::of([value]).complement(),
+                    Comparison::Below => ValueSet::span(Unbounded, end(value)),
+                    _ => with_flags(ValueSet::span(end(value), Unbounded), false, self.nan_is_greatest()),
+                })
+            }
+            _ => None,
+        };
+        self.test(subject, self.check(comparison, values, want))
+    }
+
+    /// Elsewhere every ordered comparison with NaN is false.
+    fn nan_is_greatest(&self) -> bool {
+        matches!(self.context.dialect, Dialect::Snowflake | Dialect::Databricks | Dialect::Redshift)
+    }
+
+    pub(super) fn same_as(&mut self, left: &Expr, right: &Expr, same: bool) -> Result<Condition> {
+        let sides = [self.operand(left)?, self.operand(right)?];
+        let constant = sides.iter().position(|side| matches!(side.term, Term::Constant(_)));
+        Ok(match constant.map(|at| (&sides[at].term, &sides[1 - at])) {
+            Some((Term::Constant(Constant::Null), other)) => self.null_test(other, same),
+            Some((term, _)) if term.value().is_some() => {
+                self.compare(sides, &Operator::Eq, Want { value: same, or_null: !same })
+            }
+            _ => self.opaque(&sides, WhyOpaque::OtherColumn),
+        })
+    }
+
+    pub(super) fn between(&self, [subject, low, high]: [Operand; 3], want: Want) -> Condition {
+        // Texts may stand for numbers, which sort differently, so ends that are out of order stay two tests.
+        let span = |a: &Value, b: &Value| {
+            let (a, b) = if same_family(a, b) { (a.clone(), b.clone()) } else { temporal(a).zip(temporal(b))? };
+            (a <= b && !b.is_nan()).then(|| ValueSet::span(Included(a), Included(b)))
+        };
+        match (self.constant(&low, &subject), self.constant(&high, &subject)) {
+            (Some(Constant::Value(a)), Some(Constant::Value(b))) if let Some(values) = span(&a, &b) => {
+                self.test(&subject, self.check(Comparison::Between, Some(values), want))
+            }
+            (Some(Constant::Unknown), Some(Constant::Unknown)) => {
+                self.test(&subject, self.check(Comparison::Between, None, want))
+            }
+            _ => {
+                let again = Operand { term: subject.term.clone(), read: subject.read.clone() };
+                Condition::joined(
+                    want.value,
+                    [
+                        self.compare([subject, low], &Operator::GtEq, want),
+                        self.compare([again, high], &Operator::LtEq, want),
+                    ],
+                )
+            }
+        }
+    }
+
+    pub(super) fn among(&mut self, expr: &Expr, list: Vec<&Expr>, want: Want) -> Result<Condition> {
+        if let (Expr::Tuple(columns), true, false) = (expr, want.value, want.or_null)
+            && list.iter().all(|row| matches!(row, Expr::Tuple(row) if row.len() == columns.len()))
+        {
+            // `(a, b) IN ((1, 2), (3, 4))` implies `a IN (1, 3) AND b IN (2, 4)`.
+            let cells = |at: usize| {
+                list.iter().filter_map(move |row| if let Expr::Tuple(row) = row { row.get(at) } else { None })
+            };
+            let parts = columns.iter().enumerate().map(|(at, column)| self.among(column, cells(at).collect(), want));
+            return Ok(Condition::joined(true, parts.collect::<Result<Vec<_>>>()?));
+        }
+        let mut operands = vec![self.operand(expr)?];
+        let (mut values, mut unknown, mut has_null, mut are_constants) = (Vec::new(), 0, false, true);
+        for item in list {
+            let item = self.operand(item)?;
+            let constant = self.constant(&item, &operands[0]);
+            let items = match &constant {
+                Some(Constant::List(items)) => &items[..],
+                _ => constant.as_slice(),
+            };
+            for item in items {
+                match item {
+                    Constant::Value(value) if !value.is_nan() => values.push(value.clone()),
+                    Constant::Null => has_null = true,
+                    _ => unknown += 1,
+                }
+            }
+            are_constants &= constant.is_some();
+            operands.extend(constant.is_none().then_some(item));
+        }
+        if !are_constants || matches!(expr, Expr::Tuple(_)) {
+            return Ok(self.opaque(&operands, WhyOpaque::OtherColumn));
+        } else if has_null && want.or_null {
+            return Ok(Condition::UNSURE);
+        }
+        // `NULL NOT IN` an empty array is true.
+        let admits_null = !want.value && values.is_empty();
+        let want = Want { or_null: want.or_null || admits_null, ..want };
+        let comparison = Comparison::In(values.len() + unknown);
+        Ok(self.test(&operands[0], self.check(comparison, (unknown == 0).then(|| ValueSet::of(values)), want)))
+    }
+
+    /// LIKE, or else a test for a literal start.
+    pub(super) fn starts(&mut self, text: &Expr, pattern: &Expr, is_like: bool, want: Want) -> Result<Condition> {
+        let operands = [self.operand(text)?, self.operand(pattern)?];
+        let (comparison, values) = match (&operands[1].term, operands[1].term.text()) {
+            (_, Some(start)) if !is_like => (Comparison::Prefix, Some(ValueSet::starting_with(start))),
+            (_, Some(pattern)) => match pattern.split_at(pattern.find(['%', '_', '\\']).unwrap_or(pattern.len())) {
+                (whole, "") => (Comparison::Equal, Some(ValueSet::of([Value::text(whole)]))),
+                (start, rest) if !start.is_empty() && (want.value || rest == "%") => {
+                    (Comparison::Prefix, Some(ValueSet::starting_with(start)))
+                }
+                _ => return Ok(self.opaque(&operands, WhyOpaque::Pattern)),
+            },
+            (Term::Constant(Constant::Unknown), _) if !is_like => (Comparison::Prefix, None),
+            _ => return Ok(self.opaque(&operands, WhyOpaque::Pattern)),
+        };
+        // Some engines match a number or a date as text, where `n LIKE '1%'` is not a range of `n`.
+        let is_text = match &operands[0].term {
+            Term::Column(column, layers) if layers.is_empty() => column.kind.map_or_else(
+                || {
+                    self.context.dialect == Dialect::BigQuery
+                        || values.iter().all(|set| set.typed(Type::Float).is_none() && set.typed(Type::Date).is_none())
+                },
+                |kind| kind == Type::Text,
+            ),
+            _ => true,
+        };
+        Ok(if is_text {
+            self.test(&operands[0], self.check(comparison, values, want))
+        } else {
+            self.opaque(&operands, WhyOpaque::Pattern)
+        })
+    }
+}

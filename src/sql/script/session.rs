@@ -1,0 +1,79 @@
+//! Statements that change what later ones mean: USE, DECLARE and SET.
+
+use super::Script;
+use crate::model::{Dialect, Name};
+use crate::sql::Result;
+use crate::sql::bind::Purpose;
+use crate::sql::names::{self, fold};
+use crate::sql::term::Constant;
+use crate::sql::tokens::{self, is_any, seek};
+use sqlparser::ast::{self};
+use sqlparser::tokenizer::{Token, TokenWithSpan};
+
+impl Script<'_> {
+    pub(super) fn use_schema(&mut self, tokens: &[TokenWithSpan]) -> Result<()> {
+        if tokens.len() > 2 && is_any(&tokens[1], &["ROLE", "WAREHOUSE", "SECONDARY"]) {
+            return Ok(());
+        }
+        let name = self.name_after(tokens, 1, &["DATABASE", "CATALOG", "SCHEMA"])?;
+        let is_outer =
+            is_any(&tokens[1], &["CATALOG"]) || self.dialect == Dialect::Snowflake && !is_any(&tokens[1], &["SCHEMA"]);
+        let schema = &mut self.binder.default_schema;
+        match &names::written(&name, self.dialect).unwrap_or_default().0[..] {
+            [only] if is_outer => {
+                *schema =
+                    vec![only.clone(), if self.dialect == Dialect::Snowflake { "PUBLIC" } else { "default" }.into()]
+            }
+            [only] => drop(schema.splice(schema.len().saturating_sub(1).., [only.clone()])),
+            both => *schema = both.to_vec(),
+        }
+        Ok(())
+    }
+
+    pub(super) fn variable_name(&self, token: &TokenWithSpan) -> Option<Name> {
+        let Token::Word(name) = &token.token else { return None };
+        let name = fold(&name.to_ident(token.span), self.dialect);
+        Some(if self.dialect == Dialect::Snowflake { format!("${name}").into() } else { name })
+    }
+
+    /// `DECLARE a, b DATE DEFAULT x`, `SET a = x` and `SET (a, b) = x`. Other SETs change the session's settings.
+    pub(super) fn assign(&mut self, tokens: &[TokenWithSpan]) -> Result<()> {
+        let declares = is_any(&tokens[0], &["DECLARE"]);
+        let start =
+            1 + tokens[1..].iter().take_while(|token| is_any(token, &["VAR", "VARIABLE", "OR", "REPLACE"])).count();
+        let is_variable = declares || start > 1 || matches!(self.dialect, Dialect::BigQuery | Dialect::Snowflake);
+        let equals = seek(tokens, start, |at| {
+            matches!(tokens[at].token, Token::Eq | Token::Assignment) || is_any(&tokens[at], &["DEFAULT"])
+        });
+        let is_name = |at: &usize| {
+            *at == start
+                || matches!(tokens[at - 1].token, Token::Comma | Token::LParen)
+                    && (!declares
+                        || (at - start) % 2 == 0 && tokens[start..*at].iter().all(|token| token.token != Token::LParen))
+        };
+        let names: Vec<_> =
+            (start..equals.min(start + 200)).filter(is_name).filter_map(|at| self.variable_name(&tokens[at])).collect();
+        let mut value = Constant::Unknown;
+        if is_variable && equals + 1 < tokens.len() {
+            let mut parser = tokens::parser(tokens[equals + 1..].to_vec(), self.dialect);
+            let mut expr = parser.parse_expr()?;
+            // The declared type decides whether '2025-03-09' is a text or a date.
+            if let (true, [kind]) =
+                (declares, tokens.get(start + 2 * names.len().max(1) - 1..equals).unwrap_or_default())
+                && let Ok(data_type) = tokens::parser(vec![kind.clone()], self.dialect).parse_data_type()
+            {
+                expr = ast::Expr::Cast { kind: ast::CastKind::Cast, expr: Box::new(expr), data_type, format: None };
+            }
+            let (found, subqueries) = self.binder.standalone(&expr)?;
+            self.pusher.run(&subqueries)?;
+            if (declares || names.len() == 1) && self.binder.purpose == Purpose::Estimate {
+                value = found;
+            }
+        }
+        for name in names.into_iter().filter(|_| is_variable) {
+            let value = if self.unsteady.contains(&name) { Constant::Unknown } else { value.clone() };
+            self.binder.variables.insert(name, value);
+        }
+        Ok(())
+    }
+}

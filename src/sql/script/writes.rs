@@ -1,0 +1,133 @@
+//! Statements that write a table: its name, and the query that feeds it.
+
+use super::{Script, Tokens};
+use crate::model::{Dialect, TableKind, TableName, Write, WriteKind};
+use crate::sql::Result;
+use crate::sql::names::{self, fold};
+use crate::sql::tokens::{is_any, seek, starts_query, starts_with};
+use sqlparser::ast::ObjectName;
+use sqlparser::tokenizer::{Token, TokenWithSpan};
+
+impl Script<'_> {
+    pub(super) fn write(&mut self, name: &ObjectName, kind: WriteKind, temporary: bool) {
+        let table = match names::written(name, self.dialect) {
+            // A temporary table hides the catalog's table of the same name.
+            Some(written) if temporary => {
+                names::resolve(written, self.dialect, &Default::default(), &self.binder.default_schema).name
+            }
+            Some(_) => self.binder.table_name(name).unwrap_or_default(),
+            None => return,
+        };
+        self.binder.temporary.extend(temporary.then(|| table.clone()));
+        self.record(Write { table, kind, updated: Vec::new(), temporary });
+    }
+
+    pub(super) fn record(&mut self, mut write: Write) {
+        let TableName(parts) = &write.table;
+        let in_session =
+            parts.len() > 1 && self.dialect == Dialect::BigQuery && parts[parts.len() - 2].starts_with('_');
+        let is_listed =
+            self.binder.context.catalog.get(&write.table).is_some_and(|table| table.kind == TableKind::Temporary);
+        write.temporary |= in_session
+            || is_listed
+            || write.table.last().starts_with('#')
+            || self.binder.temporary.contains(&write.table);
+        self.pusher.statement.writes.push(write);
+    }
+
+    pub(super) fn insert(&mut self, tokens: Tokens) -> Result<()> {
+        let is_values = |at: usize| {
+            is_any(&tokens[at], &["VALUES", "FORMAT"])
+                && !starts_with(&tokens[1..], &["ALL"])
+                && !starts_with(&tokens[1..], &["FIRST"])
+        };
+        let start = seek(&tokens, 1, |at| starts_query(&tokens, at) || is_values(at));
+        let head = &tokens[..start];
+        let has = |words: &[&str]| head.iter().any(|token| is_any(token, words));
+        let kind = if has(&["OVERWRITE"]) && !has(&["PARTITION"]) { WriteKind::Replace } else { WriteKind::Insert };
+        let mut targets: Vec<_> = (0..start).filter(|&at| is_any(&tokens[at], &["INTO"])).collect();
+        targets.extend(targets.is_empty().then_some(0));
+        let names = targets.into_iter().filter(|_| !has(&["FUNCTION", "DIRECTORY"]));
+        let names =
+            names.map(|at| self.name_after(head, at + 1, &["OVERWRITE", "TABLE"])).collect::<Result<Vec<_>>>()?;
+        if starts_query(&tokens, start) { self.trailing_query(tokens) } else { self.subqueries(&tokens[start..]) }?;
+        names.iter().for_each(|name| self.write(name, kind, false));
+        Ok(())
+    }
+
+    pub(super) fn create(&mut self, tokens: Tokens) -> Result<()> {
+        let Some(object) =
+            tokens.iter().take(8).position(|token| is_any(token, &["TABLE", "VIEW", "MODEL", "FUNCTION"]))
+        else {
+            return Ok(());
+        };
+        let has = |words: &[&str]| tokens[..object].iter().any(|token| is_any(token, words));
+        let temporary = has(&["TEMP", "TEMPORARY", "VOLATILE"]);
+        let is_table = is_any(&tokens[object], &["TABLE"]) && !starts_with(&tokens[object + 1..], &["FUNCTION"])
+            || has(&["MATERIALIZED"]);
+        let is_view = !is_table && is_any(&tokens[object], &["VIEW"]);
+        let start = 1 + seek(&tokens, object, |at| is_any(&tokens[at], &["AS"]) && starts_query(&tokens, at + 1));
+        if is_any(&tokens[object], &["MODEL"]) {
+            return self.trailing_query(tokens);
+        } else if !(is_table || is_view && temporary) {
+            return Ok(());
+        }
+        let name = self.name_after(&tokens, object + 1, &["IF", "NOT", "EXISTS"])?;
+        if start > tokens.len() {
+            // The table is empty, but later statements have to know that it is temporary.
+            return Ok(if temporary && is_table {
+                self.write(&name, WriteKind::Replace, true)
+            });
+        }
+        let relation = self.query_from(tokens, start, true)?;
+        if is_view {
+            self.binder.ctes.extend(names::last_part(&name).map(|name| (fold(name, self.dialect), relation)));
+            return Ok(());
+        }
+        self.pusher.run(&relation)?;
+        self.write(&name, WriteKind::Replace, temporary);
+        Ok(())
+    }
+
+    pub(super) fn load(&mut self, tokens: &[TokenWithSpan]) -> Result<()> {
+        let from = seek(tokens, 1, |at| is_any(&tokens[at], &["FROM"]));
+        let target = 1 + tokens[1..from].iter().take_while(|token| is_any(token, &["INTO", "DATA"])).count();
+        // Snowflake's COPY INTO a stage or a URL reads a table.
+        if !matches!(tokens.get(target).map(|token| &token.token), Some(Token::Word(name)) if !name.value.starts_with('@'))
+        {
+            if starts_query(tokens, from + 1) || from == tokens.len() {
+                return self.subqueries(tokens);
+            }
+            let table = self.name_after(tokens, from + 1, &[])?;
+            return self.quoted(&format!("SELECT * FROM {table}"));
+        }
+        let says = |words: &[&str]| {
+            tokens[from..]
+                .iter()
+                .any(|token| words.iter().any(|word| token.to_string().to_ascii_uppercase().contains(word)))
+        };
+        let name = self.name_after(tokens, target, &["OVERWRITE", "TEMP", "TEMPORARY", "TABLE"])?;
+        // CSV is what loads take when they name no format.
+        let from_csv = says(&["CSV"]) || !says(&["PARQUET", "JSON", "AVRO", "ORC", "XML"]);
+        self.write(&name, WriteKind::Load { from_csv }, false);
+        Ok(())
+    }
+
+    /// ClickHouse's `ALTER TABLE t DELETE WHERE ..` and `ALTER TABLE t UPDATE a = 1 WHERE ..`.
+    pub(super) fn mutation(&mut self, mut tokens: Tokens) -> Result<()> {
+        let verb = seek(&tokens, 2, |at| is_any(&tokens[at], &["DELETE", "UPDATE"]));
+        if verb >= tokens.len().min(6) {
+            return Ok(());
+        }
+        let is_delete = is_any(&tokens[verb], &["DELETE"]);
+        tokens[0].token = tokens[verb].token.clone();
+        if is_delete {
+            tokens[1].token = Token::make_keyword("FROM");
+            tokens.remove(verb);
+        } else {
+            tokens[verb].token = Token::make_keyword("SET");
+            tokens.remove(1);
+        }
+        self.parsed(tokens)
+    }
+}
