@@ -4,8 +4,6 @@ use itertools::Itertools;
 use serde::Serialize;
 
 pub const WIDTH: f64 = 520.0;
-/// About the width of a character.
-const LETTER: f64 = 6.6;
 
 #[derive(Serialize)]
 pub struct Figure {
@@ -53,6 +51,15 @@ pub fn scale(from: (f64, f64), onto: (f64, f64)) -> impl Fn(f64) -> f64 + Copy {
     move |value| onto.0 + (value - from.0) * slope
 }
 
+/// On the wide side, since the reader's font is not known.
+fn letter_width(letter: char) -> f64 {
+    match letter {
+        'a'..='z' | '_' | ' ' | '.' | ',' => 6.8,
+        _ if letter.is_ascii() => 8.6,
+        _ => 12.0,
+    }
+}
+
 fn round(n: f64) -> f64 {
     if n.is_finite() { (n * 10.0).round() / 10.0 } else { 0.0 }
 }
@@ -81,10 +88,14 @@ impl Figure {
 
     /// Text from the left, cut to fit `room`; pointing at it shows the rest.
     pub fn label(&mut self, (x, y): Point, room: f64, text: &str) {
-        let letters = (room / LETTER) as usize;
-        let whole = (text.chars().count() > letters).then(|| text.to_string());
-        let cut = whole.as_ref().map(|_| text.chars().take(letters.saturating_sub(1)).chain(['…']).collect());
-        let (tone, anchor, text) = (Tone::Ink, Anchor::Start, cut.unwrap_or_else(|| text.into()));
+        let mut left = room - letter_width('…');
+        let fits = |&letter: &char| {
+            left -= letter_width(letter);
+            left >= 0.0
+        };
+        let start: String = text.chars().take_while(fits).collect();
+        let whole = (start.len() < text.len()).then(|| text.to_string());
+        let (tone, anchor, text) = (Tone::Ink, Anchor::Start, if whole.is_some() { start + "…" } else { start });
         self.marks.push(Mark::Text { tone, x: round(x), y: round(y), anchor, text, whole });
     }
 

@@ -66,7 +66,7 @@ pub fn candidates(table: &TableAdvice) -> Option<Figure> {
     bars.extend(table.floor_bytes.map(|floor| ("Floor".into(), Tone::Better, floor, [floor; 2])));
     let caption = "Bytes that the whole log reads, with 90% ranges. The floor is the matching rows alone.";
     let mut figure = Figure::new("Candidates", caption, ROW * bars.len() as f64);
-    let (left, most) = (125.0, bars.iter().map(|bar| bar.2.max(bar.3[1])).max()?);
+    let (left, most) = (140.0, bars.iter().map(|bar| bar.2.max(bar.3[1])).max()?);
     let x = scale((0.0, most as f64), (left, WIDTH - 75.0));
     for ((label, tone, size, range), y) in bars.into_iter().zip(rows_from(0.0)) {
         let [low, high] = range.map(|end| x(end as f64));
