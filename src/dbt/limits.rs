@@ -43,7 +43,9 @@ pub fn limits(project: &Project, table: &TableName) -> Limits {
         (!project.adapter.sets_cluster_keys()).then_some("this dbt adapter has no setting for them")
     };
     Limits {
-        partition_fixed: why_partition_stays(node, strategy).map(|why| format!("The partitioning stays: {why}.")),
+        partition_fixed: why_partition_stays(node, strategy)
+            .filter(|_| project.adapter.has_partitions())
+            .map(|why| format!("The partitioning stays: {why}.")),
         cluster_fixed: cluster_fixed.map(|why| format!("The cluster keys stay: {why}.")),
         no_derived_columns: why_no_new_column(project, node).map(|why| format!("No column is added: {why}.")),
     }

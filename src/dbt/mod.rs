@@ -5,6 +5,8 @@ mod change;
 mod files;
 mod limits;
 mod tables;
+#[cfg(test)]
+mod tests;
 
 use jiff::Timestamp;
 use rustc_hash::{FxHashMap, FxHashSet};

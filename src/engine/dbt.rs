@@ -120,6 +120,10 @@ impl Adapter {
         })
     }
 
+    pub fn has_partitions(self) -> bool {
+        !matches!(self, Adapter::Snowflake | Adapter::Redshift)
+    }
+
     /// Whether `insert_overwrite` replaces the rows that share the new rows' cluster keys.
     pub fn overwrites_by_cluster_keys(self) -> bool {
         self == Adapter::Databricks
@@ -277,6 +281,7 @@ fn bigquery_partition_sql(spec: &Value) -> Option<String> {
             )
         }
         ("DATE", "DAY") => field.to_string(),
+        (_, "DAY") => format!("DATE({field})"),
         _ => format!("{kind}_TRUNC({field}, {unit})"),
     })
 }
@@ -284,7 +289,8 @@ fn bigquery_partition_sql(spec: &Value) -> Option<String> {
 /// `data_type` and `granularity` are always written: their defaults fit only a date by day.
 fn bigquery_partition(table: &Table, key: &Key, old: &ModelConfig) -> Option<Value> {
     let mut spec = old.get("partition_by").and_then(Value::as_object).cloned().unwrap_or_default();
-    if old.partitions_by_ingestion_time() {
+    let is_opaque = old.partitions_by_ingestion_time() || matches!(key.expr, KeyExpr::Unknown { .. });
+    if is_opaque && !spec.is_empty() && table.layout.partition.contains(key) {
         return Some(Value::Object(spec));
     }
     let (step, source) = match &key.expr {
@@ -316,10 +322,12 @@ fn bigquery_partition(table: &Table, key: &Key, old: &ModelConfig) -> Option<Val
 fn jinja(value: &Value) -> String {
     let text = |text: &str| {
         let escaped = text.replace('\\', "\\\\").replace('\n', "\\n").replace('\r', "\\r");
-        match escaped.contains('\'') && !escaped.contains('"') {
+        let quoted = match escaped.contains('\'') && !escaped.contains('"') {
             true => format!("\"{escaped}\""),
             false => format!("'{}'", escaped.replace('\'', "\\'")),
-        }
+        };
+        // dbt's static parser keeps backslashes as they are. An operator makes it leave the model to Jinja.
+        if quoted.contains('\\') { quoted + " ~ ''" } else { quoted }
     };
     match value {
         Value::Null => "none".into(),

@@ -18,6 +18,7 @@ PROFILES = {
     "databricks": {"host": "127.0.0.1", "http_path": "/none", "token": "none", "catalog": "acme", "schema": "shop"},
 }
 BAND = "band=CASE WHEN city = '{{ x }}' THEN 1 ELSE 0 END"
+AWKWARD = r"""CASE WHEN CITY = 'it''s "{{ x }}" \\' THEN 1 ELSE 0 END"""
 # For each adapter: the model's config today, the layout asked for, and the config that dbt should then hold.
 CASES = {
     "bigquery": [
@@ -38,14 +39,14 @@ CASES = {
         ),
     ],
     "snowflake": [
-        ("cluster_by=['id']", ["--cluster-by", "DATE_TRUNC('month', d), city"], {}),
-        ("", ["--cluster-by", "CASE WHEN city = 'it''s \"{{ x }}\" \\\\' THEN 1 ELSE 0 END"], {}),
+        ("cluster_by=['id']", ["--cluster-by", "TO_DATE(ts), city"], {"cluster_by": ["TO_DATE(TS)", "CITY"]}),
+        ("", ["--cluster-by", AWKWARD], {"cluster_by": [AWKWARD]}),
     ],
     "databricks": [
         ("partition_by='d'", ["--cluster-by", "d, id"], {"liquid_clustered_by": ["d", "id"], "partition_by": None}),
         (
             "liquid_clustered_by='id'",
-            ["--partition-by", "d", "--cluster-by", "id"],
+            ["--partition-by", "d", "--cluster-by", "id", "--order", "zorder"],
             {"partition_by": ["d"], "zorder": ["id"], "liquid_clustered_by": None},
         ),
     ],
