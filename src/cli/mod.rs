@@ -9,6 +9,7 @@ mod export_sql;
 mod findings;
 mod init;
 mod migrate;
+mod plan;
 mod profile;
 mod rewrite;
 mod simulate;

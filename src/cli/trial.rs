@@ -1,11 +1,72 @@
 //! `prunewise trial`.
 
-use super::common::{Common, Outcome};
+use std::path::PathBuf;
+
+use itertools::Itertools;
+
+use super::common::{Common, Outcome, warn};
+use super::tally::LogArgs;
 use crate::error::{Error, Result};
+use crate::evidence::Evidence;
+use crate::migrate::{self, Migration};
+use crate::model::TableName;
+use crate::report::Format;
+use crate::trial::Design;
 
+/// Print SQL that tries the advised layout on a short-lived slice of the table, with its price
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Example:
+  prunewise trial --plan advice.json --table shop.orders > trial.sql
+  prunewise verify trial --plan advice.json --table shop.orders --jobs trial-jobs.csv
 
-pub fn run(_: Args, _: &Common) -> Result<Outcome> {
-    Err(Error::usage("this command is not built yet"))
+prunewise never runs the SQL. It holds the logged queries with their literals.")]
+pub struct Args {
+    #[command(flatten)]
+    log: LogArgs,
+    /// The output of `advise --format json`
+    #[arg(long, value_name = "FILE")]
+    plan: PathBuf,
+    /// The table to try [default: the only one that the plan changes]
+    #[arg(long)]
+    table: Option<String>,
+    /// The share of its rows in the slice [default: 0.01, or more to make 10 GiB]
+    #[arg(long)]
+    share: Option<f64>,
+    /// How many of the costliest query shapes to replay
+    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..))]
+    queries: u8,
+}
+
+pub fn run(args: Args, common: &Common) -> Result<Outcome> {
+    let trial = args.with_design(common, |design| design.trial())?;
+    match common.format {
+        Format::Text => {
+            let steps = Migration { statements: trial.statements, notes: trial.notes, ..Migration::default() };
+            common.write(&migrate::script(&steps))?;
+        }
+        _ => common.print(&trial)?,
+    }
+    Ok(Outcome::Done)
+}
+
+impl Args {
+    /// The same flags and inputs give the same design, which is how `verify trial` knows what was run.
+    pub fn with_design<T>(self, common: &Common, then: impl FnOnce(&Design) -> Result<T>) -> Result<T> {
+        if self.share.is_some_and(|share| !(share > 0.0 && share <= 1.0)) {
+            return Err(Error::usage("--share must be above 0 and at most 1"));
+        }
+        let planned = super::plan::read_plan(&self.plan)?;
+        let wanted = self.table.as_deref().map(TableName::from_dotted).unwrap_or_default();
+        let Ok(chosen) = planned.iter().filter(|table| table.name.resembles(&wanted)).exactly_one() else {
+            let names = planned.iter().take(10).map(|table| &table.name).join(", ");
+            return Err(Error::file(
+                &self.plan,
+                format!("--table has to name one of the tables that this changes: [{names}]"),
+            ));
+        };
+        let evidence = Evidence::load(self.log.config(common)?)?;
+        evidence.warnings.iter().for_each(|warning| warn(warning));
+        let name = evidence.table_named(&chosen.name)?;
+        then(&Design::new(&evidence, &name, &chosen.layout, self.share, self.queries.into())?)
+    }
 }

@@ -18,6 +18,7 @@ use crate::{input, sql};
 #[command(after_help = "Examples:
   prunewise verify results old.parquet new.parquet --key order_id
   prunewise verify effect --before may.csv --after june.csv --plan advice.json
+  prunewise verify trial --plan advice.json --jobs trial-jobs.csv
 
 Exits with 1 unless the results are the same, or the saving is proven.")]
 pub struct Args {
@@ -29,6 +30,21 @@ pub struct Args {
 enum Check {
     Results(ResultsArgs),
     Effect(EffectArgs),
+    Trial(TrialArgs),
+}
+
+/// Read the jobs of a trial: the measured saving beside the predicted one, and the block size that fits
+#[derive(clap::Args)]
+#[group(skip)]
+#[command(
+    after_help = "Example:\n  prunewise verify trial --plan advice.json --jobs trial-jobs.csv\n\nGive the flags that `trial` had."
+)]
+struct TrialArgs {
+    #[command(flatten)]
+    trial: super::trial::Args,
+    /// The log of the jobs that the trial ran
+    #[arg(long, value_name = "LOG", num_args = 1.., required = true)]
+    jobs: Vec<PathBuf>,
 }
 
 /// Compare two exports of a table or query by rows, keys, duplicates, values and totals
@@ -86,6 +102,12 @@ pub fn run(args: Args, common: &Common) -> Result<Outcome> {
             common.print(&comparison)?;
             comparison.verdict != Agreement::Same
         }
+        Check::Trial(args) => {
+            let (outcome, notes) = args.trial.with_design(common, |design| design.outcome(&args.jobs))?;
+            notes.warnings.iter().for_each(|warning| warn(warning));
+            common.print(&outcome)?;
+            outcome.effect.has_findings()
+        }
         Check::Effect(args) => {
             let effects = effects(&args, common)?;
             common.print(&effects)?;
@@ -114,10 +136,12 @@ fn relation(side: &Path, engine: &dyn Engine) -> Result<String> {
 
 fn effects(args: &EffectArgs, common: &Common) -> Result<Effects> {
     let table = args.table.as_deref().map(TableName::from_dotted);
-    let planned = args.plan.as_deref().map(verify::read_plan).transpose()?.unwrap_or_default();
-    let derived = planned.iter().flat_map(|planned| planned.derived.clone()).collect_vec();
-    let is_wanted = |change: &Change| table.as_ref().zip(change.table.as_ref()).is_none_or(|(a, b)| a.resembles(b));
-    let mut changes = planned.into_iter().map(|planned| planned.change).filter(is_wanted).collect_vec();
+    let planned = args.plan.as_deref().map(super::plan::read_plan).transpose()?.unwrap_or_default();
+    let derived =
+        planned.iter().flat_map(|table| &table.layout.derived).map(|new| Name::from(&*new.name)).collect_vec();
+    let wanted =
+        planned.into_iter().filter(|planned| table.as_ref().is_none_or(|table| table.resembles(&planned.name)));
+    let mut changes = wanted.map(|table| Change { table: Some(table.name), predicted: table.predicted }).collect_vec();
     if changes.is_empty() {
         changes.push(Change { table, predicted: None });
     }

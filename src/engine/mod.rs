@@ -15,6 +15,7 @@ mod spelling;
 mod tariff;
 #[cfg(test)]
 mod tests;
+pub mod trial;
 
 pub use self::migration::{Change, Migration, Rebuild};
 pub use self::spelling::Spelling;

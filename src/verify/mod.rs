@@ -3,7 +3,6 @@
 mod cell;
 mod effect;
 mod estimate;
-mod plan;
 mod results;
 mod results_sql;
 mod runs;
@@ -11,8 +10,7 @@ mod shape;
 
 pub use effect::{Change, Effect, Effects, Figure, Prediction, Verdict, effect};
 pub use estimate::Ratio;
-pub use plan::{PlannedTable, read_plan};
 pub use results::{Agreement, Comparison, Keys, ResultOptions, compare_results};
 pub use results_sql::results_sql;
 pub use runs::{Counts, Measure, Runs};
-pub use shape::TRIAL_SUFFIXES;
+pub use shape::TRIAL_MARK;

@@ -140,9 +140,11 @@ pub fn compare_results(paths: [&Path; 2], options: &ResultOptions) -> Result<Com
         .collect_vec();
     let only_in = |one: &Side, other: &Side| {
         let names = one.columns.keys().filter(|name| !other.columns.contains_key(*name));
-        names.filter(|name| !other.omits_nulls && !lists(&options.ignored, name)).cloned().collect_vec()
+        names.filter(|name| !lists(&options.ignored, name)).cloned().collect_vec()
     };
-    let (columns_missing, columns_added) = (only_in(&before, &after), only_in(&after, &before));
+    // Where NULLs are left out, a column that had values and lost them shows in the rows instead.
+    let columns_missing = if after.omits_nulls { Vec::new() } else { only_in(&before, &after) };
+    let columns_added = only_in(&after, &before);
     let agrees =
         lines.iter().all(Vec::is_empty) && totals.iter().all(|total| total.equal) && columns_missing.is_empty();
     let verdict = match (before.counts.rows, after.counts.rows) {
@@ -236,8 +238,7 @@ impl Side {
     fn column(&self, name: &str, options: &ResultOptions, before: Option<&Side>) -> Column {
         let name = name.to_lowercase();
         let is_snapshot = lists(&options.snapshot, &name);
-        // A column that JSON left out before was NULL throughout, and has to be so still.
-        let was_there = before.is_none_or(|before| before.omits_nulls || before.columns.contains_key(&name));
+        let was_there = before.is_none_or(|before| before.columns.contains_key(&name));
         let is_compared = was_there && !is_snapshot && !lists(&options.ignored, &name);
         let is_key = lists(&options.keys, &name);
         let sum = self.columns.get(&name).copied().unwrap_or(Some(Sum::default()));

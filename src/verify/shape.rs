@@ -9,11 +9,11 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 use crate::model::{MICROS_PER_DAY, Name, Value};
 use crate::sql::fingerprint::{Fingerprint, splice};
 
-/// What a trial adds to a table's name, for the slice in the current layout and in the new one.
-pub const TRIAL_SUFFIXES: [&str; 2] = ["__trial_old", "__trial_new"];
+/// In the name of a trial's slice, this follows the name of its table.
+pub const TRIAL_MARK: &str = "__trial_";
 const LITERAL: &str = "\u{1}";
 /// What a rewrite may add around its conditions.
-const GLUE: [&str; 8] = ["(", ")", ",", ";", "and", "where", "except", "exclude"];
+const GLUE: [&str; 9] = ["(", ")", ",", ";", "and", "where", "as", "except", "exclude"];
 
 pub struct Shape {
     /// The same for a statement and its rewritten form.
@@ -54,7 +54,7 @@ impl Shape {
         let tokens = tokens(&bare);
         let is_derived = |token: &str| derived.iter().any(|name| name.eq_ignore_ascii_case(token));
         let added = added_conditions(&tokens, is_derived);
-        let (mut key, mut roles) = (Xxh3::new(), Vec::new());
+        let (mut kept, mut roles) = (Vec::new(), Vec::new());
         for (at, &token) in tokens.iter().enumerate() {
             if token == LITERAL {
                 roles.push(match tokens[..at] {
@@ -65,10 +65,16 @@ impl Shape {
                 });
             }
             if !added[at] && !GLUE.contains(&token) && !is_derived(token) {
-                TRIAL_SUFFIXES.iter().find_map(|suffix| token.strip_suffix(suffix)).unwrap_or(token).hash(&mut key);
+                kept.extend(token.split(TRIAL_MARK).next());
             }
         }
-        Shape { key: key.finish(), words: tokens.into_iter().map(word_hash).sorted().dedup().collect(), roles }
+        // A table that a rewrite wraps in a subquery gets its own name as an alias.
+        kept.dedup_by(|a, b| a == b && *a != LITERAL);
+        Shape {
+            key: xxh3_64(kept.join(" ").as_bytes()),
+            words: tokens.into_iter().map(word_hash).sorted().dedup().collect(),
+            roles,
+        }
     }
 
     pub fn parameters(&self, text: &str, print: &Fingerprint, time: Option<Timestamp>) -> Parameters {
@@ -107,7 +113,7 @@ fn tokens(bare: &str) -> Vec<&str> {
     pieces.filter(|token| !matches!(token.trim(), "" | "`" | "\"")).collect()
 }
 
-/// Marks each `(... OR band IS NULL)` on a derived column.
+/// Marks each `(... OR band IS NULL)` on a derived column, and the `(SELECT * FROM` that may wrap a table to hold it.
 fn added_conditions(tokens: &[&str], is_derived: impl Fn(&str) -> bool) -> Vec<bool> {
     let (mut added, mut open) = (vec![false; tokens.len()], Vec::new());
     for at in 0..tokens.len() {
@@ -115,6 +121,7 @@ fn added_conditions(tokens: &[&str], is_derived: impl Fn(&str) -> bool) -> Vec<b
             [.., "("] => open.push(at),
             [.., column, "is", "null", ")"] if is_derived(column) => added[open.pop().unwrap_or(at)..=at].fill(true),
             [.., ")"] => drop(open.pop()),
+            [.., "(", "select", "*", "from"] => added[at - 2..=at].fill(true),
             _ => {}
         }
     }
@@ -143,6 +150,8 @@ mod tests {
         ] {
             assert!(identity(rewritten, 0) == original, "{rewritten}");
         }
+        let joined = |table: &str| identity(&format!("SELECT a FROM {table} FULL JOIN u USING (k)"), 0);
+        assert!(joined("d.t") == joined("(SELECT * FROM d.t WHERE (band IN (1) OR band IS NULL)) AS t"));
         let other = "SELECT * FROM t o WHERE (r >= 4 OR r < 1) AND (city IN (1) OR city IS NULL)";
         assert_ne!(identity(other, 0).0, original.0);
     }

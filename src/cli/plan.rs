@@ -4,13 +4,15 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::effect::{Change, Prediction};
+use crate::advice::LayoutSql;
 use crate::error::{Error, Result};
-use crate::model::{Name, TableName};
+use crate::model::TableName;
+use crate::verify::Prediction;
 
 pub struct PlannedTable {
-    pub change: Change,
-    pub derived: Vec<Name>,
+    pub name: TableName,
+    pub layout: LayoutSql,
+    pub predicted: Option<Prediction>,
 }
 
 #[derive(Deserialize)]
@@ -27,22 +29,11 @@ struct Advised {
 
 #[derive(Deserialize)]
 struct Plan {
-    layout: Layout,
+    layout: LayoutSql,
     scan_bytes: f64,
     scan_rows: f64,
     scan_rows_range: (f64, f64),
     scan_bytes_range: Option<(f64, f64)>,
-}
-
-#[derive(Deserialize)]
-struct Layout {
-    #[serde(default)]
-    derived: Vec<Derived>,
-}
-
-#[derive(Deserialize)]
-struct Derived {
-    name: Name,
 }
 
 /// The tables that the report says to change.
@@ -58,8 +49,7 @@ pub fn read_plan(path: &Path) -> Result<Vec<PlannedTable>> {
             let of_bytes = new.scan_bytes_range.map(|(low, high)| (low / old.scan_bytes, high / old.scan_bytes));
             Prediction { ratio, range: of_bytes.unwrap_or(of_rows) }
         });
-        let derived = new.layout.derived.into_iter().map(|column| column.name).collect();
-        Some(PlannedTable { change: Change { table: Some(TableName::from_dotted(&name)), predicted }, derived })
+        Some(PlannedTable { name: TableName::from_dotted(&name), layout: new.layout, predicted })
     });
     Ok(planned.collect())
 }
