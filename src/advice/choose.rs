@@ -100,7 +100,6 @@ impl Study<'_> {
             cost: &self.cost,
             current: &current,
             limits,
-            loaded_by: self.loaded_by.as_ref(),
             block_rows,
             room: self.room(),
         });

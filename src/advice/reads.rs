@@ -25,16 +25,18 @@ pub struct Completer<'a> {
     evidence: &'a Evidence,
     profile: &'a Profile,
     prunes_by_join: bool,
+    /// Joined tables whose filters could prune this one, but which have no sample.
+    pub unsampled_dimensions: Vec<TableName>,
 }
 
 impl<'a> Completer<'a> {
     pub fn new(evidence: &'a Evidence, table: &Table, profile: &'a Profile, bytes: f64) -> Self {
         let prunes_by_join = evidence.engine.storage(table).join_pruning_from_bytes.is_some_and(|least| bytes >= least);
-        Completer { evidence, profile, prunes_by_join }
+        Completer { evidence, profile, prunes_by_join, unsampled_dimensions: Vec::new() }
     }
 
     /// Gives what the report has to say about it.
-    pub fn complete(&self, name: &TableName, runs: &[SampledRun], reads: &mut Vec<Read>) -> Result<Vec<Basis>> {
+    pub fn complete(&mut self, name: &TableName, runs: &[SampledRun], reads: &mut Vec<Read>) -> Result<Vec<Basis>> {
         let mut basis = Vec::new();
         if self.prunes_by_join {
             basis.extend(self.carry_over_joins(name, runs, reads)?);
@@ -56,6 +58,7 @@ impl<'a> Completer<'a> {
         let unsampled: BTreeSet<_> =
             tests.map(|test| &test.column).filter(|name| self.profile.ranked(name).is_none()).collect();
         let notes = [
+ (!self.unsampled_dimensions.is_empty()).then(|| format!("Filters on the joined {} skip nothing here, because there is no sample of those tables.", self.unsampled_dimensions.iter().join(", "))),
             (with_parameters > 0.0).then(|| format!("{} of scans compare with a value that the log does not hold; such values were drawn from the column's distribution.", percent(with_parameters))),
             (not_understood > 0.0).then(|| format!("{} of scans have a condition that cannot be used for pruning; it skips nothing under any layout.", percent(not_understood))),
             (!unsampled.is_empty()).then(|| format!("Filters on {} skip nothing here, because the sample lacks those columns.", unsampled.iter().join(", "))),
@@ -121,7 +124,7 @@ impl<'a> Completer<'a> {
 
     /// A filter on a dimension narrows the fact table's key to the range of the matching keys. Engines may keep
     /// more than the range, such as a Bloom filter; that is not counted on.
-    fn carry_over_joins(&self, name: &TableName, runs: &[SampledRun], reads: &mut [Read]) -> Result<Option<Basis>> {
+    fn carry_over_joins(&mut self, name: &TableName, runs: &[SampledRun], reads: &mut [Read]) -> Result<Option<Basis>> {
         let scans = runs
             .iter()
             .flat_map(|run| run.statement.scans.iter().filter(|scan| scan.table == *name).map(move |scan| (run, scan)));
@@ -133,7 +136,9 @@ impl<'a> Completer<'a> {
                 else {
                     continue;
                 };
-                if other.table != *name && other.filter.tests().iter().any(|test| !test.carried) {
+                // A filter on the key itself has already been carried over.
+                if other.table != *name && other.filter.tests().iter().any(|test| !test.carried && test.column != *key)
+                {
                     by_dimension.entry(&other.table).or_default().push((read, &join.column, key, &other.filter));
                 }
             }
@@ -143,6 +148,7 @@ impl<'a> Completer<'a> {
             let Some((settings, path)) =
                 self.evidence.settings(dimension).and_then(|settings| Some((settings, settings.sample.as_ref()?)))
             else {
+                self.unsampled_dimensions.push(dimension.clone());
                 continue;
             };
             let table = table_named(self.evidence, dimension);

@@ -32,6 +32,8 @@ pub struct Subject {
     pub rows_are_unknown: bool,
     pub widths: Widths,
     pub reads: Vec<Read>,
+    /// Joined tables whose filters could prune this one, but which have no sample.
+    pub unsampled_dimensions: Vec<TableName>,
     pub basis: Vec<Basis>,
 }
 
@@ -146,7 +148,9 @@ impl Subject {
                 format!("The widths of {columns} that the sample lacks come from the catalog or from their types."),
             ));
         }
-        basis.extend(Completer::new(evidence, &table, &profile, rows * widths.row).complete(name, &runs, &mut reads)?);
+        let mut completer = Completer::new(evidence, &table, &profile, rows * widths.row);
+        basis.extend(completer.complete(name, &runs, &mut reads)?);
+        let unsampled_dimensions = completer.unsampled_dimensions;
         Ok(Some(Subject {
             name: name.clone(),
             table,
@@ -157,6 +161,7 @@ impl Subject {
             rows_are_unknown,
             widths,
             reads,
+            unsampled_dimensions,
             basis,
         }))
     }

@@ -158,8 +158,17 @@ impl TableAdvice {
         self.histograms = study.histograms(&subject.table.layout);
         let is_filtered = study.reads().iter().any(|read| !read.filter.tests().is_empty());
         let size = (!subject.rows_are_unknown).then(|| subject.bytes());
-        if let Some(reason) = self.plain_reason_to_keep(evidence, &subject.table, size, is_filtered) {
+        let dimensions = subject.unsampled_dimensions.iter().join(", ");
+        if let Some(reason) =
+            self.plain_reason_to_keep(evidence, &subject.table, size, is_filtered || !dimensions.is_empty())
+        {
             return (Verdict::Keep, reason);
+        }
+        if !dimensions.is_empty() {
+            self.next_steps.push(format!("Export {dimensions}, whole if they are small, and name each file as that table's `sample`: their filters can prune this table through joins."));
+        }
+        if !is_filtered {
+            return (Verdict::NeedsData, "It is filtered only through joins, to tables that have no sample.".into());
         }
         if subject.rows_are_unknown && evidence.config.objective == Objective::Cost {
             self.next_steps.push(format!(

@@ -7,7 +7,7 @@ use super::dbt::{add_model_change, add_review};
 use super::plan::{billed_in, change, how_sure, ranged, savings, what_gets_worse};
 use super::{Document, Report};
 use crate::advice::{Advice, Plan, TableAdvice, Verdict};
-use crate::model::units::{bytes, count, counted, money, percent};
+use crate::model::units::{bytes, count, counted, money, percent, three_digits};
 
 const ACTIONS_SHOWN: usize = 20;
 /// Of the tables that were not simulated.
@@ -88,13 +88,15 @@ pub(super) fn table_summary(document: &mut Document, advice: &Advice, table: &Ta
             let (label, own) =
                 (if saving.shapes_to_rewrite > 0 { "No rewrites" } else { "Simpler" }, simple.saving.as_ref()?);
             let gives_up = saving.monthly_net.likely - own.monthly_net.likely;
+            let price =
+                if gives_up >= 0.01 { format!(", for {} more a month", money(gives_up)) } else { String::new() };
             Some((
                 label,
                 format!(
-                    "{}. That reads {} fewer bytes, and gives up {} a month.",
+                    "{}. That reads {} fewer bytes than today, but {} times as many as the recommended layout{price}.",
                     simple.layout.summary(),
                     ranged(own.bytes_share, percent),
-                    money(gives_up)
+                    three_digits(simple.scan_bytes as f64 / plan.scan_bytes.max(1) as f64)
                 ),
             ))
         }));

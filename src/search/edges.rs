@@ -78,8 +78,7 @@ pub fn quantile_edges(column: &Ranked, parts: u32) -> Vec<Edge> {
         (Value::Text(low), Value::Text(high)) => {
             // The shortest start of `high` that is past `low`, unless that gives away most of a value.
             let shared = low.chars().zip(high.chars()).take_while(|(a, b)| a == b).count();
-            (shared + 1 <= high.chars().count() / 2)
-                .then(|| Value::text(&high.chars().take(shared + 1).collect::<String>()))
+            (shared < high.chars().count() / 2).then(|| Value::text(&high.chars().take(shared + 1).collect::<String>()))
         }
         (low, high) => roundest(low.as_f64()?, high.as_f64()?).map(Value::Float),
     });

@@ -20,7 +20,7 @@ use self::grow::Grower;
 use self::judge::{Candidate, Judge, Slot};
 use self::space::{Recipe, Space};
 use crate::cost::CostModel;
-use crate::model::{Layout, Name};
+use crate::model::Layout;
 use crate::simulate::{Arrangement, Simulator};
 
 /// The work that one table's search may take, in values visited. A count and not a time, so that every machine
@@ -34,7 +34,7 @@ pub struct Request<'a> {
     pub cost: &'a CostModel,
     pub current: &'a Arrangement,
     pub limits: &'a Limits,
-    pub loaded_by: Option<&'a Name>,
+
     pub block_rows: f64,
     pub room: PartitionRoom,
 }
@@ -48,9 +48,9 @@ pub struct Found {
 }
 
 pub fn search(request: Request) -> Found {
-    let Request { simulator, cost, current, limits, loaded_by, block_rows, room } = request;
+    let Request { simulator, cost, current, limits, block_rows, room } = request;
     let rules = &simulator.engine.key_rules(simulator.rows.table);
-    let space = &Space::new(simulator, rules, limits, loaded_by);
+    let space = &Space::new(simulator, rules, limits);
     let forms = space
         .dimensions
         .iter()

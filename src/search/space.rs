@@ -3,8 +3,8 @@
 //! 1. A column that the workload filters, as it is.
 //! 2. A date or time by the calendar. Never by fixed edges, which time would move past.
 //! 3. A number by a round width.
-//! 4. A tree of cuts over one column or several, written as one CASE. The column that rows arrive by grows, so it
-//!    is not cut at fixed edges either.
+//! 4. A tree of cuts over one column or several, written as one CASE. Ids that grow as rows arrive, and integers
+//!    that stand for dates, are not cut at fixed edges either.
 //! 5. The engine's own partition transforms.
 
 use itertools::Itertools;
@@ -80,7 +80,7 @@ pub enum Recipe {
 }
 
 impl<'a> Space<'a> {
-    pub fn new(simulator: &'a Simulator<'a>, rules: &KeyRules, limits: &Limits, loaded_by: Option<&Name>) -> Self {
+    pub fn new(simulator: &'a Simulator<'a>, rules: &KeyRules, limits: &Limits) -> Self {
         let (engine, rows) = (simulator.engine, &simulator.rows);
         let buckets =
             if rules.buckets == Buckets::Stored && limits.no_derived.is_some() { Buckets::None } else { rules.buckets };
@@ -99,8 +99,9 @@ impl<'a> Space<'a> {
             let buckets =
                 if buckets == Buckets::Stored && is_updated(&dimension.name) { Buckets::None } else { buckets };
             dimension.add_forms(buckets, &transforms);
-            let grows = dimension.kind.is_temporal()
-                || loaded_by.is_some_and(|name| name.eq_ignore_ascii_case(&dimension.name));
+            let is_date_key = dimension.kind == Type::Int
+                && dimension.name.to_lowercase().split('_').any(|word| word == "date" || word == "datekey");
+            let grows = dimension.kind.is_temporal() || is_date_key || simulator.follows_load_order(&dimension.name);
             if matches!(buckets, Buckets::Expression | Buckets::Stored) && !grows {
                 dimension.add_edges(simulator, &sets);
             }

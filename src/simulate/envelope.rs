@@ -133,6 +133,10 @@ impl Envelopes {
         }
     }
 
+    pub fn is_followed_by(&self, index: usize) -> bool {
+        matches!(self.columns[index], Envelope::Same | Envelope::Follows(_))
+    }
+
     pub fn relates_to(&self, index: usize) -> bool {
         !matches!(self.columns[index], Envelope::Unrelated)
     }

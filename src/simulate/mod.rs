@@ -3,6 +3,7 @@
 //! The sample is sorted as the engine would sort the table and cut into as many blocks as the table has. A block is
 //! skipped only where its partition, its min and max, or the index prove that no row of it passes the filter.
 
+mod arrangement;
 mod bitset;
 mod blocks;
 mod curve;
@@ -18,9 +19,10 @@ mod sparse_index;
 #[cfg(test)]
 mod tests;
 
+pub use arrangement::Arrangement;
 pub use estimate::{Estimate, Estimator, range_factor};
 pub use predicate::map_tests;
 pub use prepared::{PreparedKey, Role};
 pub use read::Read;
 pub use rows::Rows;
-pub use simulator::{Arrangement, Options, Simulator};
+pub use simulator::{Options, Simulator};

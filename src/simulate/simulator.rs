@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
+use super::arrangement::Arrangement;
 use super::bitset::{BlockSet, Cells, TILE_BLOCKS, ZoneSets, both, first_blocks, for_each_run, narrow};
 use super::blocks::{self, Blocks, Cut};
-use super::predicate::{Predicate, as_statistics_see, by_prefix, merged, usable_part, with_closed_fractions};
+use super::predicate::{Predicate, as_statistics_see, by_prefix, merged, usable_part};
 use super::prepared::{Domains, PreparedKey, Role};
 use super::read::Read;
 use super::rows::Rows;
 use super::sparse_index::may_match;
 use crate::engine::{Engine, Level, Statistics, Storage};
-use crate::keys::implied;
 use crate::model::{Filter, KeyExpr, Layout, Name, Order, Test, Type, Value};
 use crate::profile::Ranked;
 
@@ -31,15 +31,6 @@ pub struct Simulator<'a> {
     load_order: Option<PreparedKey>,
 }
 
-/// A layout whose keys are ready to be simulated.
-#[derive(Clone, Default)]
-pub struct Arrangement {
-    pub partition: Vec<Arc<PreparedKey>>,
-    pub cluster: Vec<Arc<PreparedKey>>,
-    pub order: Order,
-    pub indexed: Vec<Name>,
-}
-
 #[derive(Debug, Clone, Copy)]
 pub struct Options {
     /// Rows in a block of the whole table.
@@ -49,51 +40,6 @@ pub struct Options {
     /// For a search: leave out what is slow and adds little. That is a sparse index beside min/max indexes on the
     /// same columns, and the few sampled rows of a block beside its many unsampled ones.
     pub hurried: bool,
-}
-
-impl Arrangement {
-    pub fn keys(&self) -> impl Iterator<Item = &PreparedKey> {
-        self.partition.iter().chain(&self.cluster).map(|key| &**key)
-    }
-
-    pub fn layout(&self) -> Layout {
-        let keys = |prepared: &[Arc<PreparedKey>]| prepared.iter().map(|key| key.key.clone()).collect();
-        Layout {
-            partition: keys(&self.partition),
-            cluster: keys(&self.cluster),
-            order: self.order,
-            indexed: self.indexed.clone(),
-        }
-    }
-
-    /// Logical bytes that the stored keys add to a row.
-    pub fn stored_width(&self) -> f64 {
-        self.stored().map(|key| key.stored_width).sum()
-    }
-
-    /// Logical bytes that the stored keys add to each row that a read takes.
-    pub fn added_width(&self, index: usize, read: &Read, rewritten: bool) -> f64 {
-        let is_read = |key: &&PreparedKey| read.reads_every_column || rewritten && key.is_tested_by(index);
-        self.stored().filter(is_read).map(|key| key.stored_width).sum()
-    }
-
-    /// Whether `rewrite` would change the query of this read.
-    pub fn rewrites(&self, index: usize) -> bool {
-        self.stored().any(|key| key.is_tested_by(index))
-    }
-
-    /// A column that is both a partition and a cluster key is stored once.
-    fn stored(&self) -> impl Iterator<Item = &PreparedKey> {
-        let repeats = |key: &PreparedKey| self.partition.iter().any(|other| other.key.stored_as == key.key.stored_as);
-        let cluster = self.cluster.iter().filter(move |key| !repeats(key));
-        self.partition.iter().chain(cluster).map(|key| &**key).filter(|key| key.key.stored_as.is_some())
-    }
-}
-
-impl PreparedKey {
-    fn is_tested_by(&self, read: usize) -> bool {
-        self.tests.get(read).is_some_and(Option::is_some)
-    }
 }
 
 impl<'a> Simulator<'a> {
@@ -136,6 +82,14 @@ impl<'a> Simulator<'a> {
             let ranked = self.rows.columns[self.rows.index_of(name)?].ranked.clone();
             Some(self.assemble(KeyExpr::Column(name.clone()).into(), ranked, Vec::new()))
         });
+    }
+
+    /// Whether a column rises or falls as rows arrive.
+    pub fn follows_load_order(&self, column: &str) -> bool {
+        self.load_order
+            .as_ref()
+            .zip(self.rows.index_of(column))
+            .is_some_and(|(order, index)| order.envelopes.is_followed_by(index))
     }
 
     pub(super) fn sees(&self, test: &Test, level: Level) -> bool {
@@ -295,40 +249,6 @@ impl<'a> Simulator<'a> {
             Statistics::Columns { except } => !except.iter().any(is_column),
             Statistics::SparseIndex => arrangement.indexed.iter().any(is_column),
         }
-    }
-
-    fn index_predicate(&self, read: &Read, keys: &[Arc<PreparedKey>]) -> Predicate {
-        let on_key = |filter: &Filter, (depth, key): (usize, &Arc<PreparedKey>)| {
-            let usable = usable_part(filter, &self.storage, &|test| self.sees(test, Level::Index(&key.key.expr)));
-            // The index applies the key's function to a constant, which takes a function of that column alone.
-            let [source] = key.key.expr.sources()[..] else { return None };
-            let is_named = usable.tests().iter().any(|test| source.eq_ignore_ascii_case(&test.column));
-            let usable = if key.key.expr.as_column().is_some() {
-                usable
-            } else {
-                with_closed_fractions(&usable, &|name| self.rows.kind_of(name))
-            };
-            is_named
-                .then(|| Predicate::Within(depth, key.ranked.places(&implied(&key.key.expr, &usable, self.rows.table))))
-        };
-        fn walk(filter: &Filter, on_keys: &impl Fn(&Filter) -> Predicate) -> Predicate {
-            use itertools::Itertools;
-            let is_one_column = filter.tests().iter().map(|test| &test.column).all_equal();
-            match filter {
-                Filter::Or(parts) if !is_one_column => {
-                    Predicate::Any(parts.iter().map(|part| walk(part, on_keys)).collect())
-                }
-                Filter::And(parts) if !is_one_column => {
-                    let nested =
-                        parts.iter().filter(|part| !matches!(part, Filter::Test(_))).map(|part| walk(part, on_keys));
-                    Predicate::All(nested.chain([on_keys(filter)]).collect())
-                }
-                _ => on_keys(filter),
-            }
-        }
-        walk(&read.filter, &|filter| {
-            Predicate::All(keys.iter().enumerate().filter_map(|key| on_key(filter, key)).collect())
-        })
     }
 
     /// Where only each file is sorted, rows fall into files in the order of loading: one more level of partitions.

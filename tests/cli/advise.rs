@@ -197,6 +197,10 @@ fn a_filtered_dimension_prunes_the_fact_table() {
     assert_eq!(table["recommended"]["layout"]["cluster_by"], serde_json::json!(["RESTAURANT_ID"]));
     let share = table["recommended"]["scan_rows"].as_f64().unwrap() / 100.0 / 50e6;
     assert!((0.095..0.15).contains(&share), "one region of ten, not {share}");
+
+    let config = std::fs::read_to_string(folder.path().join("prunewise.toml")).unwrap();
+    folder.write("prunewise.toml", config.replace("sample = 'restaurants.csv'", ""));
+    assert_verdict(&advise(&folder), "needs_data", "only through joins");
 }
 
 #[test]
