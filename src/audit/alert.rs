@@ -90,7 +90,8 @@ impl Alert {
         let (cash, capacity) = price_of(spend, &evidence.engine.tariff());
         let money = cash.into_iter().chain(capacity).reduce(f64::max);
         let monthly = money.zip(coverage.days).map(|(money, days)| money * DAYS_PER_MONTH / days);
-        Alert { monthly, share: spend.weight_in(&coverage.spend), ..self }
+        let share = spend.weight_in(&coverage.spend).filter(|_| *spend != Spend::default());
+        Alert { monthly, share, ..self }
     }
 
     pub(super) fn scaled(self, factor: f64) -> Alert {

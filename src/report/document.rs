@@ -76,7 +76,9 @@ pub fn printable(text: &str) -> String {
 /// Whether every cell of a column starts like a number, so that it reads best aligned right.
 pub(super) fn is_numeric_column(rows: &[Vec<String>], column: usize) -> bool {
     let numeric = |cell: &str| {
-        cell.trim_start_matches(['$', '+', '-', '<', '~']).chars().next().is_none_or(|c| c.is_ascii_digit())
+        let start = cell.trim_start_matches(['$', '+', '-', '<', '~']);
+        // A shape's id may start with a digit too.
+        start.chars().next().is_none_or(|c| c.is_ascii_digit()) && (cell.len() < 12 || cell.contains([' ', ',', '.']))
     };
     rows.iter().all(|row| numeric(&row[column]) && row[column].len() < 24)
 }

@@ -46,8 +46,8 @@ def check_use(page: Page) -> None:
     titles = page.locator("details[open] figcaption b").all_text_contents()
     expect(len(titles) == 6, f"the table to change has every picture: {titles}")
 
-    overview = page.locator("table", has_text="Read today")
-    overview.get_by_role("button", name="Read today").press("Enter")
+    overview = page.locator("table", has_text="Bytes read")
+    overview.get_by_role("button", name="Bytes read").press("Enter")
     names = overview.locator("tbody td:first-child").all_text_contents()
     numbers = [int(name.removeprefix("shop.t")) for name in names if name.startswith("shop.t")]
     expect(numbers[0] > TABLES - 5 and numbers[-40:] == list(range(39, -1, -1)), "sizes sort across their units")

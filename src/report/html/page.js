@@ -10,13 +10,13 @@ function figure(text) {
 
 function sortBy(header) {
   const table = header.closest("table");
-  const numeric = header.classList.contains("number");
+  const rows = all("tbody tr", table).map((row) => ({ row, text: row.cells[header.cellIndex].textContent }));
+  const numeric = header.classList.contains("number") || rows.some(({ text }) => /^-?\$\d/.test(text));
   const was = header.getAttribute("aria-sort");
   const descending = was ? was === "ascending" : numeric;
   all("th", table).forEach((other) => other.removeAttribute("aria-sort"));
   header.setAttribute("aria-sort", descending ? "descending" : "ascending");
   const words = new Intl.Collator(undefined, { numeric: true });
-  const rows = all("tbody tr", table).map((row) => ({ row, text: row.cells[header.cellIndex].textContent }));
   const compare = (a, b) => (numeric && figure(a.text) - figure(b.text)) || words.compare(a.text, b.text);
   rows.sort((a, b) => (descending ? compare(b, a) : compare(a, b)));
   table.tBodies[0].append(...rows.map(({ row }) => row));

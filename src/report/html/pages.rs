@@ -19,7 +19,10 @@ pub fn advice_page(advice: &Advice) -> String {
 
 pub fn audit_page(report: &Audit) -> String {
     let mut opening = words(|document| audit::news(document, &report.audit, true));
-    opening.extend(pictures(trends::trends(&report.audit)));
+    if let Some(trends) = pictures(trends::trends(&report.audit)) {
+        opening.extend(words(|document| document.heading("Trends")));
+        opening.push(trends);
+    }
     opening.extend(words(|document| document.heading("Advice over the window")));
     page(audit::title(report), opening, &report.advice).render()
 }
@@ -29,7 +32,7 @@ fn page(title: String, mut opening: Vec<Part>, advice: &Advice) -> Page {
         advise::overview(document, advice);
         if advice.tables.len() > 1 {
             document.heading("Tables, by saving");
-            let header = ["Table", "Verdict", "Saves a month", "In", "Fewer bytes", "Scans", "Read today"];
+            let header = ["Table", "Verdict", "Saves a month", "In", "Fewer bytes", "Scans", "Bytes read"];
             document.table(header, advice.tables.iter().map(overview_row));
         }
     }));
