@@ -88,7 +88,8 @@ fn sampled(evidence: &Evidence, table: &TableName, column: &str, kind: Type) -> 
     let Some(path) = evidence.settings(table).and_then(|settings| settings.sample.as_ref()) else {
         return Ok(Vec::new());
     };
-    let sample = read_columns(path, &|name| name.eq_ignore_ascii_case(column).then_some(kind), SAMPLED_ROWS)?;
+    let is_wanted = |name: &str| name.eq_ignore_ascii_case(column);
+    let sample = read_columns(path, &|name| is_wanted(name).then_some(kind), &is_wanted, SAMPLED_ROWS)?;
     let wanted = sample.columns.into_iter().filter(|found| found.name.eq_ignore_ascii_case(column));
     Ok(wanted.flat_map(|found| found.values).flatten().collect())
 }

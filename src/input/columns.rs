@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use arrow_array::RecordBatch;
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::spelling::{self, Convention};
@@ -30,20 +31,27 @@ pub struct ColumnData {
     pub kind: Type,
     /// Mean bytes a row by BigQuery's logical widths, where NULL takes none.
     pub width: f64,
-    /// Empty for `Type::Other`. An integer beyond 64 bits is a `Value::Float`.
+    /// Empty for `Type::Other`, and where not asked for. An integer beyond 64 bits is a `Value::Float`.
     pub values: Vec<Option<Value>>,
 }
 
 /// A column's declared type by its name in the file, where one is known.
 type Declared<'a> = &'a dyn Fn(&str) -> Option<Type>;
 
-/// Reads a file, folder or glob. Past `max_rows`, keeps a seeded uniform subset, in the file's order.
-pub fn read_columns(path: &Path, wanted: Declared, max_rows: usize) -> Result<Columns> {
+/// The most values that `read_columns` holds, at 24 bytes each.
+const MAX_CELLS: usize = 30_000_000;
+
+/// Reads a file, folder or glob: every column's width, and the values of those that `keeps` names.
+/// Past `max_rows`, or `MAX_CELLS`, it keeps a seeded uniform subset of the rows, in the file's order.
+pub fn read_columns(path: &Path, wanted: Declared, keeps: &dyn Fn(&str) -> bool, max_rows: usize) -> Result<Columns> {
     let plan = Plan::of(path, wanted)?;
+    let holds = plan.names.iter().zip(&plan.kinds).map(|(name, (kind, _))| *kind != Type::Other && keeps(name));
+    let held: Vec<_> = holds.positions(|holds| holds).collect();
+    let max_rows = max_rows.min(MAX_CELLS / held.len().max(1));
     let (mut unseen, mut random) = (plan.rows, fastrand::Rng::with_seed(0));
     let mut kept = vec![Vec::new(); plan.names.len()];
     let mut count = 0;
-    let mut whole = plan.read(|batch| {
+    let mut whole = plan.read(|mut batch| {
         let mut chosen = Vec::new();
         for row in 0..batch.kept {
             if random.u64(..unseen.max(1)) < (max_rows - count) as u64 {
@@ -52,8 +60,8 @@ pub fn read_columns(path: &Path, wanted: Declared, max_rows: usize) -> Result<Co
             }
             unseen = unseen.saturating_sub(1);
         }
-        for (kept, mut column) in kept.iter_mut().zip(batch.columns).filter(|(_, column)| column.kind != Type::Other) {
-            kept.extend(chosen.iter().map(|&row| column.values[row].take()));
+        for &column in &held {
+            kept[column].extend(chosen.iter().map(|&row| batch.columns[column].values[row].take()));
         }
     })?;
     whole.columns.iter_mut().zip(kept).for_each(|(column, values)| column.values = values);

@@ -10,7 +10,10 @@ use super::BadRow;
 use crate::error::{Error, Result};
 use crate::model::units;
 
-const PIECE_BYTES: usize = 1 << 20;
+/// What a file's format and fields are judged by.
+const HEAD_BYTES: usize = 1 << 20;
+/// Short rows take ten times their size once parsed, and several pieces are in memory for each core.
+const PIECE_BYTES: usize = 256 << 10;
 /// One line, CSV row or JSON record.
 const MAX_RECORD_BYTES: usize = 64 << 20;
 /// A file that is read whole.
@@ -164,7 +167,7 @@ impl Text {
 
     /// The start of what is left to read.
     pub fn head(&mut self) -> Result<&[u8]> {
-        self.fill(PIECE_BYTES)?;
+        self.fill(HEAD_BYTES)?;
         Ok(&self.buffer)
     }
 

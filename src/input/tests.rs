@@ -122,7 +122,7 @@ fn damaged_files_never_panic() {
                 1 => bytes[at] = random.u8(..),
                 _ => bytes.insert(at, b"\"\\\n,{}[]\t\xff"[random.usize(..10)]),
             }
-            let sample = read_columns(file(&bytes).path(), &|_| None, 1);
+            let sample = read_columns(file(&bytes).path(), &|_| None, &|_| true, 1);
             *(if rows(&bytes).is_ok() && sample.is_ok() { &mut read } else { &mut refused }) += 1;
         }
     }
@@ -137,7 +137,7 @@ fn a_record_past_the_limit_is_refused_by_its_line() {
 }
 
 fn column(text: &str, declared: Option<Type>) -> Result<(Type, String)> {
-    let read = read_columns(file(text).path(), &|name| declared.filter(|_| name == "x"), 100)?;
+    let read = read_columns(file(text).path(), &|name| declared.filter(|_| name == "x"), &|_| true, 100)?;
     let column = read.columns.into_iter().find(|column| column.name == "x").unwrap();
     let values: Vec<_> =
         column.values.iter().map(|value| value.as_ref().map_or("-".into(), Value::to_string)).collect();
@@ -182,7 +182,8 @@ fn what_could_be_misread_is_refused() {
 
 #[test]
 fn one_stray_cell_that_makes_a_column_text_is_reported() {
-    let read = read_columns(file(format!("x,y\n{}Total,a", "1,a\n".repeat(20))).path(), &|_| None, 100).unwrap();
+    let read =
+        read_columns(file(format!("x,y\n{}Total,a", "1,a\n".repeat(20))).path(), &|_| None, &|_| true, 100).unwrap();
     assert_eq!((read.columns[0].kind, read.warnings.len()), (Type::Text, 1));
     assert!(read.warnings[0].contains("line 22: `Total` in column `x`"), "{:?}", read.warnings);
 }
@@ -195,7 +196,7 @@ fn parquet_columns_take_their_declared_types_and_logical_widths() {
         ("price", Arc::new(Decimal128Array::from(vec![150, 225]).with_precision_and_scale(9, 2).unwrap())),
         ("place", Arc::new(StructArray::from(vec![(Arc::new(Field::new("city", DataType::Utf8, true)), city)]))),
     ]);
-    let read = read_columns(file(bytes).path(), &|name| (name == "day").then_some(Type::Date), 10).unwrap();
+    let read = read_columns(file(bytes).path(), &|name| (name == "day").then_some(Type::Date), &|_| true, 10).unwrap();
     let found = read
         .columns
         .iter()
@@ -214,7 +215,7 @@ fn parquet_columns_take_their_declared_types_and_logical_widths() {
 #[test]
 fn a_subset_is_uniform_and_in_order() {
     let sample = file(format!("x\n{}", (0..300_000).map(|n| format!("{n}\n")).collect::<String>()));
-    let read = read_columns(sample.path(), &|_| None, 3000).unwrap();
+    let read = read_columns(sample.path(), &|_| None, &|_| true, 3000).unwrap();
     let kept: Vec<_> = read.columns[0].values.iter().flatten().filter_map(Value::as_f64).collect();
     assert_eq!((read.rows, read.kept, kept.len()), (300_000, 3000, 3000));
     assert!(kept.is_sorted());

@@ -8,8 +8,9 @@ use crate::input::Text;
 use crate::model::{Dialect, Name, TableName};
 use crate::sql::fingerprint::{skip_comments, statement_ends};
 
-/// The most `DECLARE` and `SET` statements that are carried along.
+/// The most `DECLARE` and `SET` statements that are carried along, and their size together.
 const MAX_PREAMBLE: usize = 64;
+const MAX_PREAMBLE_BYTES: usize = 4096;
 
 pub(super) fn is_activity_log(head: &[u8]) -> bool {
     let line = head.trim_ascii_start().split(|&byte| byte == b'\n').next().unwrap_or_default();
@@ -49,10 +50,12 @@ impl Session {
             ["set", "search_path", ..] | ["use", _] => self.schema.clear(),
             [verb @ ("declare" | "set"), variable, ..] => {
                 let redeclared = verb == "declare" && self.variables.iter().any(|(known, _)| known == variable);
-                if redeclared || self.variables.len() == MAX_PREAMBLE {
+                let size = self.variables.iter().map(|(_, setting)| setting.len()).sum::<usize>() + code.len();
+                if redeclared || self.variables.len() == MAX_PREAMBLE || size > MAX_PREAMBLE_BYTES {
                     self.variables.clear();
                 }
-                self.variables.push((variable.into(), code.trim_end().into()));
+                self.variables
+                    .extend((code.len() <= MAX_PREAMBLE_BYTES).then(|| (variable.into(), code.trim_end().into())));
             }
             _ if !self.variables.is_empty() => {
                 let text = statement.to_lowercase();

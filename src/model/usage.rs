@@ -62,9 +62,7 @@ impl Sum {
 /// The usage of many runs.
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
 pub struct Totals {
-    /// The runs that were billed by the byte; the rest ran on capacity.
-    pub cash_runs: f64,
-    /// What those runs were billed for: their bytes billed, or else their bytes read.
+    /// For the runs that were billed by the byte: their bytes billed, or else their bytes read.
     pub cash_bytes: Sum,
     /// The `work_ms` of the runs on capacity.
     pub capacity_ms: Sum,
@@ -79,7 +77,6 @@ pub struct Totals {
 impl Totals {
     pub fn add(&mut self, usage: &Usage, weight: f64) {
         if usage.billing == Billing::Cash {
-            self.cash_runs += weight;
             self.cash_bytes.add(usage.bytes_billed.or(usage.bytes_read), weight);
         } else {
             self.capacity_ms.add(usage.work_ms, weight);

@@ -40,7 +40,9 @@ pub struct ColumnProfile {
 
 impl Profile {
     pub fn read(path: &Path, table: &Table, ranks: &(impl Fn(&str) -> bool + Sync)) -> Result<Profile> {
-        let columns = input::read_columns(path, &|name| table.column(name).map(|column| column.kind), MOST_ROWS)?;
+        let keeps = |name: &str| ranks(name) || table.column(name).is_some_and(|column| ranks(&column.name));
+        let columns =
+            input::read_columns(path, &|name| table.column(name).map(|column| column.kind), &keeps, MOST_ROWS)?;
         if columns.kept == 0 {
             return Err(Error::file(path, "the sample has no rows; export it again with a larger share"));
         }

@@ -86,6 +86,7 @@ impl Document {
             ("Other conditions", listed(&table.other_conditions)),
             ("Joined on", listed(&table.joins)),
             ("Grouped by", listed(&table.groupings)),
+            ("Users", some_of(&table.users.iter().cloned().collect_vec())),
         ];
         self.facts(facts.into_iter().filter(|(_, value)| !value.is_empty()));
     }

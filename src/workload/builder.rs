@@ -154,9 +154,9 @@ impl<'a> Builder<'a> {
     }
 
     fn add_run(&mut self, entry: Entry, Prepared { key, unclosed, fixed, dbt_node, literals }: Prepared) {
-        let Entry { id, parent_id, time, user, text, default_schema, labels, usage, weight, .. } = entry;
+        let Entry { id, parent_id, time, user, text, default_schema, usage, weight, .. } = entry;
         let place = *self.places.entry(key).or_insert_with(|| {
-            let shape = Shape { id: short_id(key), text, default_schema, labels, ..Shape::default() };
+            let shape = Shape { id: short_id(key), text, default_schema, ..Shape::default() };
             let script = parent_id.map(|id| xxh3_64(id.as_bytes()));
             self.drafts.push(Draft { key, shape, time, script, unclosed, ..Draft::default() });
             self.drafts.len() - 1
@@ -166,8 +166,7 @@ impl<'a> Builder<'a> {
         shape.usage.add(&usage, weight);
         shape.fixed |= fixed;
         shape.dbt_node = shape.dbt_node.take().or(dbt_node);
-        shape.first_run = shape.first_run.into_iter().chain(time).min();
-        shape.last_run = shape.last_run.max(time);
+
         if let Some(user) = user.filter(|_| self.config.report.show_users)
             && let Err(place) = shape.users.binary_search(&user)
         {

@@ -50,16 +50,14 @@ pub struct Shape {
     /// Further runs that the result cache answered.
     pub cache_hits: f64,
     pub usage: Totals,
-    pub first_run: Option<Timestamp>,
-    pub last_run: Option<Timestamp>,
+
     /// A BI tool or one of `[log] fixed_users` sends it, so it cannot be rewritten.
     pub fixed: bool,
     /// Sorted; empty unless the report is to show users.
     pub users: Vec<String>,
     /// From dbt's query comment, or its script's, or else the `node_id` label.
     pub dbt_node: Option<String>,
-    /// The first run's.
-    pub labels: Vec<(String, String)>,
+
     /// A sample, oldest first, whose weights add up to `count`. Empty under `Sampling::None`.
     pub runs: Vec<Run>,
 }

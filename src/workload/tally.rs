@@ -1,6 +1,6 @@
 //! How often each column is filtered, joined and grouped. It needs nothing but a log.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -39,6 +39,9 @@ pub struct TableTally {
     pub shapes: usize,
     pub spend: Spend,
     pub unfiltered_spend: Spend,
+    /// Who ran the statements, if the report is to show that.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub users: BTreeSet<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, JsonSchema)]
@@ -123,6 +126,7 @@ pub fn tally_table(workload: &Workload, name: &TableName) -> TableTally {
         }
         table.writes += shape.count * shape.statement.writes.iter().filter(|write| write.table == *name).count() as f64;
         table.shapes += 1;
+        table.users.extend(shape.users.iter().cloned());
         table.spend += spend;
         table.unfiltered_scans += unfiltered;
         table.unfiltered_spend += if unfiltered > 0.0 { spend } else { Spend::default() };

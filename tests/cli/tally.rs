@@ -48,7 +48,8 @@ fn literals_and_users_stay_out_of_the_report_unless_asked_for() {
     let report = folder.run(&["tally", "jobs.csv"]).stdout;
     assert!(report.contains("60% of the spend was understood") && report.contains("SELECT ? FROM WHERE"), "{report}");
     assert!(!report.contains("Quito") && !report.contains("example.com"), "{report}");
-    assert!(folder.run(&["tally", "jobs.csv", "--show-literals"]).stdout.contains("Quito"));
+    let report = folder.run(&["tally", "jobs.csv", "--show-literals", "--show-users"]).stdout;
+    assert!(report.contains("Quito") && report.contains("app@example.com, etl@example.com"), "{report}");
 }
 
 #[test]
