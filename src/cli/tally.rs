@@ -56,7 +56,7 @@ impl LogArgs {
 }
 
 pub fn run(args: Args, common: &Common) -> Result<Outcome> {
-    let evidence = Evidence::read(args.log.config(common)?, Sampling::None)?;
+    let evidence = Evidence::read(args.log.config(common)?, Sampling::CountsOnly)?;
     evidence.warnings.iter().for_each(|warning| warn(warning));
     let report = tally(&evidence.workload);
     // With tens of thousands of tables, the printed report is as large as the workload.

@@ -35,6 +35,8 @@ const AMBIGUOUS_SHOWN: usize = 20;
 pub enum Sampling {
     Runs,
     None,
+    /// Not even the shapes' texts.
+    CountsOnly,
 }
 
 /// What is worked out from an entry on any thread.
@@ -50,6 +52,7 @@ pub struct Prepared {
 pub struct Builder<'a> {
     config: &'a Config,
     dialect: Dialect,
+    sampling: Sampling,
     usual_billing: Billing,
     places: FxHashMap<u128, usize>,
     drafts: Vec<Draft>,
@@ -114,6 +117,7 @@ impl<'a> Builder<'a> {
         Builder {
             config,
             dialect: engine.dialect(),
+            sampling,
             usual_billing: engine.tariff().usual_billing,
             places: FxHashMap::default(),
             drafts: Vec::new(),
@@ -245,6 +249,9 @@ impl<'a> Builder<'a> {
         shape.dbt_node = shape.dbt_node.take().or_else(|| self.script_nodes.get(&draft.script?).cloned());
         let analyzed = sql::analyze(&shape.text, &super::context(shape, draft.time, self.dialect, catalog));
         draft.failure = analyzed.map(|statement| shape.statement = compactor.copy(&statement)).err();
+        if self.sampling == Sampling::CountsOnly && draft.failure.is_none() {
+            shape.text = String::new();
+        }
     }
 
     fn costliest(&self, unparsed: Vec<(Shape, NotAnalyzed)>, coverage: &Coverage) -> Vec<UnparsedShape> {

@@ -58,7 +58,7 @@ pub struct Shape {
     /// From dbt's query comment, or its script's, or else the `node_id` label.
     pub dbt_node: Option<String>,
 
-    /// A sample, oldest first, whose weights add up to `count`. Empty under `Sampling::None`.
+    /// A sample, oldest first, whose weights add up to `count`. Only under `Sampling::Runs`.
     pub runs: Vec<Run>,
 }
 
