@@ -1,29 +1,49 @@
 //! Reads a warehouse's query log and says how each table should be partitioned and clustered.
+//!
+//! ```text
+//! log ──▶ workload (sql) ──┐
+//! catalog ─────────────────┼─▶ search (simulate, cost) ─▶ advice ─▶ report
+//! sample ─▶ profile ───────┘
+//! ```
+//!
+//! Load a [`Config`], call [`advise`], and read or render the [`Advice`], as `examples/advise.rs` does.
 
-pub mod advice;
-pub mod audit;
-pub mod catalog;
-pub mod cli;
-pub mod config;
-pub mod cost;
-pub mod dbt;
-pub mod engine;
-pub mod error;
-pub mod evidence;
-pub mod export;
-pub mod findings;
-pub mod input;
-pub mod keys;
-pub mod log;
-pub mod migrate;
-pub mod model;
-pub mod pipeline;
-pub mod profile;
-pub mod report;
-pub mod search;
-pub mod simulate;
-pub mod sql;
-pub mod statistics;
-pub mod trial;
-pub mod verify;
-pub mod workload;
+#![warn(missing_docs)]
+
+mod advice;
+mod api;
+mod audit;
+mod catalog;
+mod cli;
+mod config;
+mod cost;
+mod dbt;
+mod engine;
+mod error;
+mod evidence;
+mod export;
+mod findings;
+mod input;
+mod keys;
+mod log;
+mod migrate;
+mod model;
+mod pipeline;
+mod profile;
+mod report;
+mod search;
+mod simulate;
+mod sql;
+mod statistics;
+mod trial;
+mod verify;
+mod workload;
+
+pub use advice::Verdict;
+pub use api::{Advice, TableVerdict, advise};
+#[doc(hidden)]
+pub use cli::run as run_command_line;
+pub use config::{Config, Objective, TableSettings};
+pub use error::{Error, Result};
+pub use model::EngineName;
+pub use report::Format;

@@ -5,8 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{Billing, Type};
 
+/// What to do with a table.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[allow(missing_docs)]
 pub enum Verdict {
     Change,
     Keep,

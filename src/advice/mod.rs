@@ -18,11 +18,11 @@ use std::collections::BTreeMap;
 
 pub use actions::Action;
 pub use data::*;
-pub use profiles::{Bucket, ColumnSummary, Profiles, TableProfile, profiles};
+pub use profiles::{ColumnSummary, Profiles, profiles};
 use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::Serialize;
-pub use simulation::{RunRead, Simulation, simulate};
+pub use simulation::{Simulation, simulate};
 pub use subject::Subject;
 pub use verdict::{Incumbent, TableAdvice};
 
@@ -30,6 +30,7 @@ use crate::config::Objective;
 use crate::error::Result;
 use crate::evidence::Evidence;
 use crate::findings::{self, Finding};
+use crate::input::progress;
 use crate::model::{EngineName, TableName};
 use crate::pipeline::{Review, review};
 use crate::workload::{Coverage, tally};
@@ -63,9 +64,15 @@ pub fn advise(evidence: &Evidence) -> Result<Advice> {
 /// As `advise`, but earlier advice stands unless it is beaten by a margin.
 pub fn advise_with(evidence: &Evidence, incumbents: &BTreeMap<TableName, Incumbent>) -> Result<Advice> {
     let tallies = tally(&evidence.workload);
+    let is_sampled = |name: &TableName| {
+        evidence.settings(name).is_some_and(|table| table.sample.is_some() || table.statistics.is_some())
+    };
+    let bar =
+        progress("Searching layouts", tallies.tables.iter().filter(|table| is_sampled(&table.name)).count() as u64, 1);
+    bar.tick();
     let tables = tallies.tables.into_par_iter().map(|tally| {
-        let incumbent = incumbents.get(&tally.name);
-        verdict::advise_table(evidence, tally, incumbent)
+        let (incumbent, step) = (incumbents.get(&tally.name), is_sampled(&tally.name));
+        verdict::advise_table(evidence, tally, incumbent).inspect(|_| bar.inc(step.into()))
     });
     // Collected first, so that the error is the first table's at any thread count.
     let mut tables = tables.collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>>>()?;

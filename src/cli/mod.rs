@@ -23,11 +23,9 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use self::common::{Common, Outcome};
-use crate::error::{Error, Result};
+use crate::api::on_deep_stacks;
+use crate::error::Result;
 use crate::report::printable;
-
-/// A long chain of ORs is a deep tree, and walking or dropping it recurses.
-const STACK_BYTES: usize = 256 << 20;
 
 /// Says how each table should be partitioned and clustered, from a warehouse's exported query log
 #[derive(Parser)]
@@ -72,9 +70,7 @@ enum Command {
 /// Runs the command line of this process.
 pub fn run() -> ExitCode {
     let cli = Cli::parse();
-    let workers = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
-    let outcome = workers.map_err(|why| Error::usage(format!("cannot start threads: {why}")));
-    match outcome.and_then(|workers| workers.install(|| dispatch(cli))) {
+    match on_deep_stacks(|| dispatch(cli)) {
         Ok(Outcome::Done) => ExitCode::SUCCESS,
         Ok(Outcome::Findings) => ExitCode::from(1),
         Err(error) => {

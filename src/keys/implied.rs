@@ -6,6 +6,8 @@
 
 use std::ops::Bound::{self, Excluded, Included, Unbounded};
 
+use itertools::Itertools;
+
 use super::evaluate::{OUT_OF_RANGE, apply, result_type};
 use crate::model::{Filter, KeyExpr, Name, Span, Step, Table, Type, Value, ValueSet, bound_value};
 
@@ -22,7 +24,7 @@ pub fn admitted(filter: &Filter, column: &str, kind: Type) -> ValueSet {
     match filter {
         Filter::And(parts) => {
             let sets = parts.iter().map(|part| admitted(part, column, kind)).filter(|set| *set != everything());
-            sets.reduce(|all, set| all.intersection(&set)).unwrap_or_else(everything)
+            sets.tree_reduce(|a, b| a.intersection(&b)).unwrap_or_else(everything)
         }
         Filter::Or(parts) => {
             ValueSet::union_of(&parts.iter().map(|part| admitted(part, column, kind)).collect::<Vec<_>>())

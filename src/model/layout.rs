@@ -14,6 +14,7 @@ pub struct Layout {
 
 /// How several cluster keys combine into one row order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
+#[allow(clippy::enum_variant_names, reason = "Z-order is its name")]
 pub enum Order {
     /// By the first key, then the second.
     #[default]

@@ -33,6 +33,7 @@ pub struct Places {
 }
 
 impl Ranked {
+    #[cfg(test)]
     pub fn from_rows(rows: &[Option<Value>]) -> Ranked {
         Ranked::from_pool(rows, (0..rows.len() as u32).collect())
     }

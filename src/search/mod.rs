@@ -11,7 +11,7 @@ mod space;
 mod tree;
 
 pub use judge::{PartitionRoom, complexity};
-pub use proposals::{BucketProposal, bucket_proposals};
+pub use proposals::bucket_proposals;
 pub use space::Limits;
 
 use self::anneal::{Annealer, Scored};

@@ -15,10 +15,6 @@ pub struct Arrangement {
 }
 
 impl Arrangement {
-    pub fn keys(&self) -> impl Iterator<Item = &PreparedKey> {
-        self.partition.iter().chain(&self.cluster).map(|key| &**key)
-    }
-
     pub fn layout(&self) -> Layout {
         let keys = |prepared: &[Arc<PreparedKey>]| prepared.iter().map(|key| key.key.clone()).collect();
         Layout {

@@ -136,7 +136,7 @@ fn no_block_that_holds_a_matching_row_is_skipped() {
         simulator.for_each_stretch_read(&arrangement, options, |read, positions, _| {
             is_read[read][positions.start as usize..positions.end as usize].fill(true)
         });
-        let keys: Vec<_> = arrangement.keys().collect();
+        let keys: Vec<_> = arrangement.partition.iter().chain(&arrangement.cluster).map(|key| &**key).collect();
         let (partition, cluster) = keys.split_at(layout.partition.len());
         for (position, row) in blocks::sort(partition, cluster, layout.order, 200).into_iter().enumerate() {
             let value = |name: &str| profile.ranked(name).unwrap().value(row as usize).cloned();

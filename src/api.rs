@@ -1,0 +1,69 @@
+//! What the library offers to other programs.
+
+use crate::advice::{self, Verdict};
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::evidence::Evidence;
+use crate::report::{Format, Report};
+
+/// A long chain of ORs is a deep tree, and walking or dropping it recurses.
+const STACK_BYTES: usize = 256 << 20;
+
+/// The advice on every table of a log. Its JSON form has every figure.
+#[derive(Debug)]
+pub struct Advice {
+    report: advice::Advice,
+    warnings: Vec<String>,
+}
+
+/// The advice on one table, in brief.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct TableVerdict<'a> {
+    /// Unquoted, with dots between its parts.
+    pub name: String,
+    /// What to do.
+    pub verdict: Verdict,
+    /// Why, in a sentence or two.
+    pub reason: &'a str,
+    /// The statements that make the change, in order. Empty unless the verdict is to change.
+    pub migration: &'a [String],
+}
+
+/// Does what `prunewise advise` does, on all cores.
+pub fn advise(config: Config) -> Result<Advice> {
+    on_deep_stacks(|| {
+        let evidence = Evidence::load(config)?;
+        let report = advice::advise(&evidence)?;
+        let warnings =
+            evidence.warnings.iter().chain(report.tables.iter().flat_map(|table| &table.warnings)).cloned().collect();
+        Ok(Advice { report, warnings })
+    })
+}
+
+impl Advice {
+    /// Those to change first, by saving.
+    pub fn tables(&self) -> impl Iterator<Item = TableVerdict<'_>> {
+        self.report.tables.iter().map(|table| TableVerdict {
+            name: table.tally.name.to_string(),
+            verdict: table.verdict,
+            reason: &table.reason,
+            migration: table.recommended.as_ref().map_or(&[], |plan| &plan.migration),
+        })
+    }
+
+    /// What was wrong with the inputs, short of an error.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// The whole report, as the command prints it.
+    pub fn render(&self, format: Format) -> String {
+        self.report.render(format)
+    }
+}
+
+pub fn on_deep_stacks<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    let workers = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
+    workers.map_err(|why| Error::usage(format!("cannot start threads: {why}")))?.install(work)
+}
