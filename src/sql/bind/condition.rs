@@ -179,8 +179,9 @@ impl Binder<'_> {
                 let operands = [self.operand(expr)?, self.operand(pattern)?];
                 Ok(self.opaque(&operands, WhyOpaque::Pattern))
             }
-            Expr::Function(function) if function.over.is_none() => match signature(function) {
-                (name, arguments) => match (name.as_str(), &arguments[..]) {
+            Expr::Function(function) if function.over.is_none() => {
+                let (name, arguments) = signature(function);
+                match (name.as_str(), &arguments[..]) {
                     ("STARTS_WITH" | "STARTSWITH", [text, start]) => self.starts(text, start, false, want),
                     ("ISNULL" | "ISNOTNULL", [inner]) => {
                         self.operand(inner).map(|operand| self.null_test(&operand, want.value == (name == "ISNULL")))
@@ -195,8 +196,8 @@ impl Binder<'_> {
                         Ok(self.test(&operand, self.check(Comparison::Equal, Some(nan), Want { or_null, ..want })))
                     }
                     _ => self.truth_of(expr, want),
-                },
-            },
+                }
+            }
             _ => self.truth_of(expr, want),
         }
     }

@@ -7,6 +7,7 @@
 mod edits;
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use self::edits::Edits;
 use super::bind::{PARTLY_KNOWN, Place, Purpose};
@@ -15,7 +16,7 @@ use super::script::{self, Analysis};
 use super::{Context, Result};
 use crate::engine::Spelling;
 use crate::keys::{admitted, implied, is_known, result_type};
-use crate::model::{Column, Columns, Filter, KeyExpr, Name, Scan, Table, ValueSet, WriteKind};
+use crate::model::{Column, Columns, Filter, KeyExpr, Name, Scan, Table, TableName, ValueSet, WriteKind};
 
 /// A table and the columns that are added to it.
 #[derive(Debug, Clone)]
@@ -34,6 +35,9 @@ pub struct Rewritten {
     pub notes: Vec<String>,
 }
 
+/// The values of a new column that all the scans of one mention allow.
+type SharedValues = FxHashMap<(usize, Name), ValueSet>;
+
 /// One filter to add, at one mention of a table.
 struct Addition<'p> {
     mention: usize,
@@ -49,9 +53,10 @@ pub fn rewrite(text: &str, context: &Context, plans: &[NewColumns]) -> Result<Re
     let before = analyze(text)?;
     let mut notes = Vec::new();
     let mut additions = Vec::new();
+    let mut shared = SharedValues::default();
     for (plan, table) in plans.iter().zip(&tables) {
         let name = &plan.table.name;
-        let is_meant = |found: &crate::model::TableName| {
+        let is_meant = |found: &TableName| {
             found.resembles(name)
                 && tables.iter().filter(|other| other.name.resembles(found)).count() == 1
                 && !before.statement.ambiguous.contains(&found.to_string())
@@ -65,7 +70,7 @@ pub fn rewrite(text: &str, context: &Context, plans: &[NewColumns]) -> Result<Re
                 continue;
             }
             for (new, expr) in &plan.derived {
-                additions.extend(addition(&before, index, table, (new, expr), &mut notes));
+                additions.extend(addition(&before, index, table, (new, expr), &mut shared, &mut notes));
             }
         }
         for (write, (new, expr)) in
@@ -127,6 +132,7 @@ fn addition<'p>(
     index: usize,
     table: &'p Table,
     (new, expr): (&Name, &KeyExpr),
+    shared: &mut SharedValues,
     notes: &mut Vec<String>,
 ) -> Option<Addition<'p>> {
     let (scan, name, column) = (&analysis.statement.scans[index], &table.name, table.column(new)?);
@@ -134,8 +140,11 @@ fn addition<'p>(
         notes.push(format!("`*` over {name} now also returns {new}; list the columns, or leave that one out"));
     }
     let with_null = |filter: &Filter| implied(expr, filter, table).union(&ValueSet::only_null());
-    let (any, own, values) =
-        (with_null(&Filter::ALWAYS), with_null(&scan.filter), with_null(&analysis.statement.filter_for_rewrite(scan)));
+    let (any, own) = (with_null(&Filter::ALWAYS), with_null(&scan.filter));
+    let for_rewrite = || with_null(&analysis.statement.filter_for_rewrite(scan));
+    let values = scan
+        .shared
+        .map_or_else(for_rewrite, |mention| shared.entry((mention, new.clone())).or_insert_with(for_rewrite).clone());
     let is_source = |column: &Name| expr.sources().iter().any(|source| source.eq_ignore_ascii_case(column));
     let mut unusable = scan.stopped.iter().any(|(column, _)| is_source(column));
     scan.filter.for_each_leaf(&mut |leaf| {

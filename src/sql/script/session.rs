@@ -49,7 +49,8 @@ impl Script<'_> {
             *at == start
                 || matches!(tokens[at - 1].token, Token::Comma | Token::LParen)
                     && (!declares
-                        || (at - start) % 2 == 0 && tokens[start..*at].iter().all(|token| token.token != Token::LParen))
+                        || (at - start).is_multiple_of(2)
+                            && tokens[start..*at].iter().all(|token| token.token != Token::LParen))
         };
         let names: Vec<_> =
             (start..equals.min(start + 200)).filter(is_name).filter_map(|at| self.variable_name(&tokens[at])).collect();

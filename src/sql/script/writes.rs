@@ -75,9 +75,10 @@ impl Script<'_> {
         let name = self.name_after(&tokens, object + 1, &["IF", "NOT", "EXISTS"])?;
         if start > tokens.len() {
             // The table is empty, but later statements have to know that it is temporary.
-            return Ok(if temporary && is_table {
-                self.write(&name, WriteKind::Replace, true)
-            });
+            if temporary && is_table {
+                self.write(&name, WriteKind::Replace, true);
+            }
+            return Ok(());
         }
         let relation = self.query_from(tokens, start, true)?;
         if is_view {
