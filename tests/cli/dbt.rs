@@ -89,7 +89,7 @@ fn a_view_is_not_judged_by_readers_that_do_their_own_work() {
     ] {
         let names = ["r1", "r2", "r3", "r4", "r5", "r6"];
         let readers = names.map(|name| (name, table(), reader, &["heavy"][..]));
-        let folder = project(&[&[view.clone()], &readers[..]].concat());
+        let folder = project(&[std::slice::from_ref(&view), &readers[..]].concat());
         write_run(&folder, 1, &names.map(|name| (name, 0, 0, 60)));
         assert_eq!(folder.json(&["dbt", "target"])["materializations"][0]["advice"], expected, "{reader}");
     }
