@@ -7,10 +7,10 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::study::{Study, arrange};
-use crate::config::Objective;
-use crate::cost::{CostModel, DAYS_PER_MONTH};
-use crate::model::{Layout, WriteKind};
-use crate::search::{self, Limits, PartitionRoom, Request, complexity};
+
+use crate::cost::CostModel;
+use crate::model::Layout;
+use crate::search::{self, Limits, Request, complexity};
 use crate::simulate::{Arrangement, Read};
 
 const MOST_SEARCH_READS: usize = 800;
@@ -35,53 +35,6 @@ pub struct Choice {
 }
 
 impl Study<'_> {
-    pub fn limits(&self) -> Limits {
-        let (evidence, subject) = (self.evidence, self.subject);
-        let of_dbt =
-            evidence.project.as_ref().map(|project| crate::dbt::limits(project, &subject.name)).unwrap_or_default();
-        let writes = || {
-            evidence
-                .workload
-                .shapes_of(&subject.name)
-                .flat_map(|shape| &shape.statement.writes)
-                .filter(|write| write.table == subject.name)
-        };
-        let is_required =
-            subject.table.option("require_partition_filter").is_some_and(|value| value.eq_ignore_ascii_case("true"));
-        let cannot_go = evidence
-            .engine
-            .check(&subject.table, &Layout::default())
-            .err()
-            .filter(|_| !subject.table.layout.partition.is_empty());
-        let by_config =
-            (!evidence.config.advice.derived_columns).then(|| "The config allows no derived columns.".to_string());
-        Limits {
-            partition_fixed: of_dbt.partition_fixed.or(cannot_go.map(|why| format!("The partition key stays: {why}."))).or_else(|| {
-                is_required.then(|| "The partition key stays: the table requires a filter on it, and today's queries would fail on another.".into())
-            }),
-            cluster_fixed: of_dbt.cluster_fixed.or(evidence.engine.key_rules(&subject.table).frozen),
-            no_derived: of_dbt.no_derived_columns.or(by_config),
-            updated: writes().flat_map(|write| write.updated.clone()).unique().collect(),
-            has_csv_loads: writes().any(|write| write.kind == WriteKind::Load { from_csv: true }),
-        }
-    }
-
-    pub fn room(&self) -> PartitionRoom {
-        let (subject, config) = (self.subject, &self.evidence.config);
-        let rules = self.evidence.engine.key_rules(&subject.table);
-        let by_advice = if config.objective == Objective::Cost {
-            subject.bytes() / rules.min_partition_bytes
-        } else {
-            f64::INFINITY
-        };
-        let by_blocks = subject.settings.block_rows.map_or(f64::INFINITY, |block| subject.rows / block as f64);
-        PartitionRoom {
-            most_now: by_advice.min(by_blocks),
-            most_later: rules.max_partitions as f64,
-            horizon_days: config.advice.horizon_months * DAYS_PER_MONTH,
-        }
-    }
-
     pub fn choose(&self, limits: &Limits) -> Choice {
         let (subject, block_rows) = (self.subject, self.estimator.blocks.likely);
         let wanted = (6.0 * subject.rows / block_rows).clamp(16_000.0, 36_000.0) as usize;
@@ -106,18 +59,20 @@ impl Study<'_> {
 
         let layouts =
             found.simple.iter().map(|layout| (layout, true)).chain(found.others.iter().map(|layout| (layout, false)));
-        let layouts =
-            layouts.unique_by(|(layout, _)| *layout).filter(|(layout, _)| !self.is_current(layout)).collect_vec();
+        let layouts = layouts
+            .unique_by(|(layout, _)| *layout)
+            .filter(|(layout, _)| **layout != subject.table.layout)
+            .collect_vec();
         let finalists = layouts.into_par_iter().filter_map(|(layout, is_simple)| {
             let arrangement = arrange(&self.estimator.simulator, layout).ok()?;
-            let fits = limits.partition_fixed.is_some()
+            let fits = layout.partition == subject.table.layout.partition
                 || self.estimator.simulator.partition_count(&arrangement) <= self.room().most_now.max(1.0);
             fits.then(|| Finalist { score: self.score(&arrangement), arrangement, is_simple })
         });
         let mut finalists: Vec<_> = finalists.collect();
         let handicapped = |finalist: &Finalist| {
             finalist.score
-                * complexity(&finalist.arrangement.layout())
+                * complexity(&finalist.arrangement.layout(), &subject.table.layout)
                 * if finalist.is_simple { 1.0 } else { 1.0 + SIMPLE_MARGIN }
         };
         finalists.sort_by(|a, b| handicapped(a).total_cmp(&handicapped(b)));
@@ -128,10 +83,6 @@ impl Study<'_> {
             .filter(|(place, _)| *place == 0 || Some(*place) == best_simple)
             .for_each(|(_, finalist)| self.drop_idle_indexes(finalist));
         Choice { finalists, simulations: found.simulations, held_out: (search_rows..subject.profile.rows, later) }
-    }
-
-    fn is_current(&self, layout: &Layout) -> bool {
-        *layout == self.subject.table.layout
     }
 
     /// The search indexes every filtered column. Today's indexes stay, since other queries may need them.

@@ -4,6 +4,7 @@ mod actions;
 mod calibrate;
 mod choose;
 mod data;
+mod limits;
 mod pictures;
 mod plan;
 mod profiles;

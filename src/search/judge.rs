@@ -46,6 +46,7 @@ pub struct Judge<'a> {
     pub cost: &'a CostModel,
     pub block_rows: f64,
     pub room: PartitionRoom,
+    pub partition_today: Vec<Slot>,
     /// Every recipe but trees, which are too many to keep.
     pub slots: FxHashMap<Recipe, OnceLock<Option<Slot>>>,
 }
@@ -67,7 +68,7 @@ impl Slot {
 }
 
 /// How much better than a layout with no keys a layout has to be, for what it asks of the people who keep it.
-pub fn complexity(layout: &Layout) -> f64 {
+pub fn complexity(layout: &Layout, today: &Layout) -> f64 {
     fn branches(expr: &KeyExpr) -> f64 {
         match expr {
             KeyExpr::Case { arms, otherwise } => {
@@ -81,7 +82,9 @@ pub fn complexity(layout: &Layout) -> f64 {
     let of_key = |key: &crate::model::Key| {
         0.003 + 0.0015 * branches(&key.expr) + if key.stored_as.is_some() { 0.01 } else { 0.0 }
     };
-    1.0 + layout.keys().map(of_key).sum::<f64>()
+    // Partitions also serve loads, deletes and storage discounts, which a log of queries does not show.
+    let repartitions = !today.partition.is_empty() && layout.partition != today.partition;
+    1.0 + layout.keys().map(of_key).sum::<f64>() + if repartitions { 0.05 } else { 0.0 }
 }
 
 impl Judge<'_> {
@@ -128,11 +131,12 @@ impl Judge<'_> {
         let is_allowed = candidate.slots().map(|slot| slot.characters).sum::<usize>() <= MOST_KEY_CHARACTERS
             && itertools::Itertools::all_unique(&mut layout.cluster.iter())
             && simulator.engine.check(simulator.rows.table, &layout).is_ok()
-            && (self.limits.partition_fixed.is_some() || self.has_room(&arrangement));
+            && (layout.partition == simulator.rows.table.layout.partition || self.has_room(&arrangement));
         is_allowed.then(|| {
             let rows = simulator
                 .rows_read(&arrangement, Options { block_rows: self.block_rows, rewritten: true, hurried: true });
-            self.cost.score(&simulator.reads, &arrangement, &rows, true) * complexity(&layout)
+            self.cost.score(&simulator.reads, &arrangement, &rows, true)
+                * complexity(&layout, &simulator.rows.table.layout)
         })
     }
 

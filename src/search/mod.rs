@@ -60,7 +60,8 @@ pub fn search(request: Request) -> Found {
         .chain((0..space.partition_keys.len()).map(Recipe::Partition))
         .map(|recipe| (recipe, Default::default()))
         .collect();
-    let judge = &Judge { space, rules, limits, cost, block_rows, room, slots };
+    let partition_today = current.partition.iter().map(|key| Slot::kept(key.clone(), space)).collect();
+    let judge = &Judge { space, rules, limits, cost, block_rows, room, partition_today, slots };
     let grower = &Grower::new(space, block_rows);
 
     let keep = |keys: &[_], why: &Option<String>| {

@@ -23,6 +23,8 @@ impl Mover<'_> {
         let mut candidate = kept.clone();
         if self.rng.bool() {
             self.change_partition(&mut candidate);
+        } else if !self.judge.partition_today.is_empty() && self.rng.u8(..3) > 0 {
+            candidate.partition = self.judge.partition_today.clone();
         }
         if self.judge.limits.cluster_fixed.is_some() {
             return Some(candidate);

@@ -233,7 +233,7 @@ fn the_example_gives_the_same_bytes_at_any_thread_count() {
 
 #[test]
 fn a_query_fix_saves_only_what_the_new_layout_leaves() {
-    let hidden = "SELECT * FROM foodwagon.orders WHERE city = 'Berlin' AND CAST(order_date AS STRING) = '2022-03-01'";
+    let hidden = "SELECT * FROM foodwagon.orders WHERE city = 'Berlin' AND order_date + 1 = '2022-03-02'";
     let folder = folder("PARTITION BY order_date", &[], "");
     write_log(
         &folder,
@@ -243,7 +243,11 @@ fn a_query_fix_saves_only_what_the_new_layout_leaves() {
     );
     let advice = folder.json(&["advise"]);
     let actions = advice["actions"].as_array().unwrap();
-    assert_eq!(actions[0]["kind"], "layout");
-    assert!(actions[1]["bytes_saved"].as_f64() > Some(0.0), "{}", advice["actions"]);
+    assert!(
+        actions.len() == 2 && actions.iter().all(|action| action["bytes_saved"].as_f64() > Some(0.0)),
+        "{actions:?}"
+    );
+    // The partition key looks idle, but only until the query is fixed.
+    assert_eq!(advice["tables"][0]["recommended"]["layout"]["partition_by"], serde_json::json!(["order_date"]));
     assert!(actions.iter().filter_map(|action| action["bytes_saved"].as_f64()).sum::<f64>() <= 300.0 * 3.2e9);
 }

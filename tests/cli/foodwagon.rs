@@ -44,11 +44,12 @@ pub fn folder(layout: &str, queries: &[(&str, usize)], settings: &str) -> Folder
     folder.write("log.jsonl", runs.map(line).collect::<String>());
     folder.write("schema.sql", format!("CREATE TABLE foodwagon.orders ({COLUMNS}) {layout};"));
     folder.write("orders.csv", sample(40_000, 2));
-    let config = "logs = ['log.jsonl']\nschema = ['schema.sql']\n[tables.'foodwagon.orders']\nsample = 'orders.csv'\n";
+    let (files, sampled) =
+        ("logs = ['log.jsonl']\nschema = ['schema.sql']", "[tables.'foodwagon.orders']\nsample = 'orders.csv'");
     let engine = if settings.contains("engine =") { "" } else { "engine = 'bigquery'\n" };
     let (top, table) = settings.split_once("[table]").unwrap_or((settings, ""));
     let rows = if table.contains("rows =") { String::new() } else { format!("rows = {ROWS}\n") };
-    folder.write("prunewise.toml", format!("{engine}{top}\n{config}{rows}{table}"));
+    folder.write("prunewise.toml", format!("{engine}{files}\n{top}\n{sampled}\n{rows}{table}"));
     folder
 }
 
