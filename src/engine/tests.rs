@@ -128,7 +128,7 @@ fn names_are_quoted_where_they_need_it() {
     for (dialect, name, expected) in [
         (Dialect::BigQuery, "order_date", "order_date"),
         (Dialect::BigQuery, "Order", "`Order`"),
-        (Dialect::ClickHouse, "a`b\\", r"`a\`b\\`"),
+        (Dialect::ClickHouse, "a`b\\", r"`a``b\\`"),
         (Dialect::Databricks, "a`b", "`a``b`"),
         (Dialect::Snowflake, "ID", "ID"),
         (Dialect::Snowflake, "id", "\"id\""),

@@ -18,7 +18,7 @@ SETTINGS index_granularity = 256, min_bytes_for_wide_part = 0 COMMENT 'generated
 ROWS = """INSERT INTO shop.events SELECT number, toDateTime('2025-01-01', 'UTC') + number * 900,
     if(number % 7 = 0, NULL, number % 100), [nan, inf, -inf, -1.5, number / 8][1 + least(number % 50, 4)], [toString(number)]
 FROM numbers(20000)"""
-ODD = "`it's a \\`name\\``"
+ODD = "`it's a ``name```"
 
 
 def plan(server: ClickHouse, folder: Path, table: str, *keys: str, code: int = 0) -> dict:

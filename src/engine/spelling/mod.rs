@@ -49,7 +49,8 @@ impl Spelling {
 
     fn quoted(self, name: &str) -> String {
         match self.0 {
-            Dialect::BigQuery | Dialect::ClickHouse => format!("`{}`", backslashed(name, '`')),
+            Dialect::BigQuery => format!("`{}`", backslashed(name, '`')),
+            Dialect::ClickHouse => format!("`{}`", backslashed(name, '`').replace(r"\`", "``")),
             Dialect::Databricks => format!("`{}`", name.replace('`', "``")),
             Dialect::Snowflake | Dialect::Redshift | Dialect::Trino => format!("\"{}\"", name.replace('"', "\"\"")),
         }

@@ -73,6 +73,7 @@ fn each_dialect_gives_its_columns_and_keys() {
              ENGINE = MergeTree() PARTITION BY toYYYYMM(ts) PRIMARY KEY e ORDER BY (e, ts DESC) TTL ts + INTERVAL 1 DAY",
             "d.t(ts Timestamp!, s Text, e Text!) toYYYYMM(ts) / e, ts",
         ),
+        (Dialect::ClickHouse, r"CREATE TABLE t (`a\`b\\` UInt8) ORDER BY `a\`b\\`", r"t(a`b\ Int!)  / `a``b\\`"),
         (Dialect::ClickHouse, "CREATE TABLE t (a UInt8) ENGINE MergeTree ORDER BY tuple()", "t(a Int!)  / "),
     ] {
         assert_eq!(outline(&only_table(dialect, text), dialect), expected);

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
 use sqlparser::tokenizer::{Location, Token, Tokenizer};
 
 use super::Problem;
@@ -21,7 +22,12 @@ pub struct Lexeme {
 /// The tokens up to the first that cannot be read, and what was wrong with that one.
 pub fn lex(text: &str, dialect: Dialect) -> (Vec<Lexeme>, Option<Problem>) {
     let mut tokens = Vec::new();
-    let failure = Tokenizer::new(grammar(dialect), text).tokenize_with_location_into_buf(&mut tokens).err();
+    // The tokenizer knows a backtick in a name only as ``, and ClickHouse writes \`. Both are two bytes long.
+    let escapes = dialect == Dialect::ClickHouse && text.contains('\\');
+    let doubled = escapes.then(|| text.split(r"\\").map(|part| part.replace(r"\`", "``")).join(r"\\"));
+    let failure = Tokenizer::new(grammar(dialect), doubled.as_deref().unwrap_or(text))
+        .tokenize_with_location_into_buf(&mut tokens)
+        .err();
     let problem = failure.map(|failure| Problem {
         line: failure.location.line,
         message: "a quote or comment is not closed, so nothing from here on was read".into(),
@@ -61,6 +67,7 @@ pub fn lex(text: &str, dialect: Dialect) -> (Vec<Lexeme>, Option<Problem>) {
             open.push(written);
         }
         let unquoted = match token.token {
+            Token::Word(word) if word.quote_style.is_some() && escapes => Some(word.value.replace(r"\\", r"\")),
             Token::Word(word) if word.quote_style.is_some() => Some(word.value),
             Token::SingleQuotedString(value) | Token::DoubleQuotedString(value) => Some(value),
             _ => None,
