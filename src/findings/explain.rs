@@ -161,6 +161,9 @@ fn judge(condition: &Filter, keys: &Keys, is_defined: bool, engine: &str) -> (Op
         (.., Filter::Test(test)) if test.carried && keys.pieces(&test.column).is_some() => {
             no(format!("it is implied across a join, which {engine} is not known to use; write it on this table too"))
         }
+        _ if columns.iter().any(|column| keys.has_own_functions(column)) => {
+            (None, "pruning on this kind of key is not modelled".into())
+        }
         _ if !is_defined => (None, "the table's keys are not known".into()),
         (.., Filter::Test(test)) if keys.has_statistics_for(test) => (
             None,

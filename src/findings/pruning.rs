@@ -1,6 +1,7 @@
 //! Whether one condition lets the engine skip data in a table as it is laid out, and if not, why.
 
 use crate::engine::{Engine, Level, Statistics, Storage};
+use crate::keys::is_known;
 use crate::model::{Comparison, Filter, Name, Table, Test, Type, WhyOpaque};
 use crate::sql::{TABLE_SUFFIX, pseudo_column};
 
@@ -114,6 +115,16 @@ impl<'a> Keys<'a> {
         self.storage.join_pruning_from_bytes.is_some()
     }
 
+    /// Whether a function around this key column may prune in ways that are not modelled: a geography's spatial
+    /// predicates, or the very expression that is the key.
+    pub fn has_own_functions(&self, column: &str) -> bool {
+        let is_in_unknown_key =
+            self.table.layout.keys().any(|key| {
+                !is_known(&key.expr) && key.expr.sources().iter().any(|source| is_same_column(source, column))
+            });
+        self.pieces(column).is_some() && (is_in_unknown_key || self.kind(column) == Type::Other)
+    }
+
     /// The key column that a condition names in vain, and why.
     pub fn loss(&self, condition: &Filter) -> Option<(Name, Loss)> {
         if self.skips(condition).is_some() {
@@ -139,6 +150,7 @@ impl<'a> Keys<'a> {
                 ))
             }
             Filter::Opaque(opaque) => key(&opaque.columns).zip(match &opaque.why {
+                WhyOpaque::Function(_) if opaque.columns.iter().any(|column| self.has_own_functions(column)) => None,
                 WhyOpaque::Function(function) => Some(Loss::Function(function.clone())),
                 WhyOpaque::Subquery => (!self.engine.prunes_on_subquery()).then_some(Loss::Subquery),
                 WhyOpaque::OtherColumn => Some(Loss::OtherColumn),

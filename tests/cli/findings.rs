@@ -6,6 +6,7 @@ use crate::support::{Folder, repository};
 
 const SCHEMA: &str = "
 CREATE TABLE shop.orders (id INT64, placed TIMESTAMP, region STRING, rating FLOAT64) PARTITION BY DATE(placed);
+CREATE TABLE shop.zones (area GEOGRAPHY) CLUSTER BY area;
 CREATE TABLE shop.visits (id INT64, day DATE, page STRING) PARTITION BY day CLUSTER BY page;";
 const SIZES: &str = "table_schema,table_name,total_rows,total_logical_bytes,total_partitions
 shop,orders,1000000000,1000000000000,1000
@@ -90,4 +91,10 @@ fn a_hidden_month_has_a_safe_rewrite_and_a_saving_counted_once() {
 
     let both = findings(&[&format!("CREATE TEMP TABLE copy AS {}; SELECT id FROM copy", query.replace("id", "*"))]);
     assert_eq!(both.iter().map(|finding| finding["saved_share"].is_null()).collect::<Vec<_>>(), [false, true]);
+}
+
+/// BigQuery prunes a geography key through its spatial predicates.
+#[test]
+fn a_spatial_filter_does_not_hide_its_key() {
+    assert!(findings(&["SELECT 1 FROM shop.zones WHERE ST_CONTAINS(area, ST_GEOGPOINT(1, 2))"]).is_empty());
 }
