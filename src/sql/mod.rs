@@ -26,7 +26,7 @@ mod transform;
 
 pub use key::parse_key;
 pub use names::{TABLE_SUFFIX, pseudo_column};
-pub use rewrite::{NewColumns, Rewritten, rewrite};
+pub use rewrite::{NewColumns, rewrite};
 
 use crate::model::{Catalog, Dialect, Name, Statement};
 
