@@ -11,10 +11,6 @@ use crate::keys::evaluate;
 use crate::model::{Key, Layout, Table, TableKind, Value};
 use crate::profile::Profile;
 
-pub fn plan(engine: &dyn Engine, table: &Table, layout: &Layout) -> Migration {
-    plan_in_slices(engine, table, layout, &[])
-}
-
 /// `partition_values` holds, for each partition key, its distinct values in order, without NULL. With them a copy is
 /// cut into jobs that stay inside the engine's limit on partitions.
 pub fn plan_in_slices(

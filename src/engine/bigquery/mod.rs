@@ -135,8 +135,8 @@ impl Engine for BigQuery {
         }
         match (level, &test.wrappers[..]) {
             (_, []) => true,
-            (Level::Block | Level::Index(_), _) => false,
-            (Level::Partition(_), [only]) => kind.is_temporal() && sees_through(only, kind),
+            (Level::Block | Level::Index(_) | Level::Partition(KeyExpr::Apply(Step::Ranges { .. }, _)), _) => false,
+            (Level::Partition(_), [only]) => sees_through(only, kind),
             (Level::Partition(_), [inner, outer]) => {
                 inner.effect == Effect::Cast(Type::Date) && &*outer.function == "DATE_TRUNC"
             }
