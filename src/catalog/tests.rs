@@ -89,10 +89,10 @@ fn a_short_name_finds_one_table_or_says_that_it_cannot() {
         Catalog::new(["p.a.t", "p.b.t", "p.b.T", "u"].map(|name| Table::named(TableName::from_dotted(name))).into());
     let find = |name| match catalog.find(&TableName::from_dotted(name)) {
         Lookup::Found(table) => table.name.to_string(),
-        Lookup::Ambiguous(tables) => format!("{} tables", tables.len()),
+        Lookup::Ambiguous => "several".into(),
         Lookup::Unknown => "none".into(),
     };
-    assert_eq!(["A.T", "b.T", "t", "q.a.t", "p.a.u"].map(find), ["p.a.t", "p.b.T", "2 tables", "none", "u"]);
+    assert_eq!(["A.T", "b.T", "t", "q.a.t", "p.a.u"].map(find), ["p.a.t", "p.b.T", "several", "none", "u"]);
 }
 
 #[test]

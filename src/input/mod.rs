@@ -21,7 +21,7 @@ pub use fields::{BadRow, Fields, Row, field_key};
 pub use paths::expand;
 use rayon::prelude::*;
 pub use records::{Chunk, Hints, Records, Source};
-pub use stream::{NOT_UTF8, Piece, Text, progress, read_text};
+pub use stream::{NOT_UTF8, Text, progress, read_text};
 
 use crate::error::Result;
 

@@ -21,7 +21,7 @@ struct Places {
 #[derive(Debug)]
 pub enum Lookup<'a> {
     Found(&'a Table),
-    Ambiguous(Vec<&'a Table>),
+    Ambiguous,
     Unknown,
 }
 
@@ -51,7 +51,7 @@ impl Catalog {
         match self.candidates(name)[..] {
             [] => Lookup::Unknown,
             [only] => Lookup::Found(&self.tables[only]),
-            ref several => Lookup::Ambiguous(several.iter().map(|&place| &self.tables[place]).collect()),
+            _ => Lookup::Ambiguous,
         }
     }
 

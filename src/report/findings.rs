@@ -2,20 +2,14 @@
 
 use itertools::Itertools;
 
+use super::tally::some_of;
 use super::{Document, Report};
 use crate::findings::{Finding, Findings};
 use crate::model::Spend;
 use crate::model::units::{bytes, count, counted, duration, percent};
 
 const SHOWN_IN_FULL: usize = 20;
-const NAMES_SHOWN: usize = 5;
 const EXAMPLE_LINES: usize = 15;
-
-fn some_of(names: &[impl std::fmt::Display]) -> String {
-    let more =
-        if names.len() > NAMES_SHOWN { format!(" and {} more", names.len() - NAMES_SHOWN) } else { String::new() };
-    format!("{}{more}", names.iter().take(NAMES_SHOWN).join(", "))
-}
 
 fn cost(spend: &Spend) -> String {
     let cash = spend.cash_bytes.map(|billed| format!("{} billed", bytes(billed)));

@@ -86,13 +86,13 @@ impl Document {
             ("Other conditions", listed(&table.other_conditions)),
             ("Joined on", listed(&table.joins)),
             ("Grouped by", listed(&table.groupings)),
-            ("Users", some_of(&table.users.iter().cloned().collect_vec())),
+            ("Users", some_of(&table.users.iter().collect_vec())),
         ];
         self.facts(facts.into_iter().filter(|(_, value)| !value.is_empty()));
     }
 }
 
-fn some_of(names: &[String]) -> String {
+pub(super) fn some_of(names: &[impl std::fmt::Display]) -> String {
     let more = (names.len() > NAMES_SHOWN).then(|| format!(" and {} more", count((names.len() - NAMES_SHOWN) as f64)));
     names.iter().take(NAMES_SHOWN).join(", ") + &more.unwrap_or_default()
 }
@@ -119,12 +119,12 @@ impl Report for Tally {
         for table in self.tables.iter().take(TABLES_SHOWN) {
             document.heading(table.name.to_string());
             let writes = (table.writes > 0.0).then(|| format!(" and {}", counted(table.writes, "write", "writes")));
-            let read = table.spend.bytes_read.map(|size| format!("  Those statements read {} in all", bytes(size)));
+            let read = table.spend.bytes_read.map(|size| format!(" Those statements read {} in all", bytes(size)));
             let share =
                 table.spend.weight_in(&self.log.spend).map(|share| format!("{} of the log's spend.", percent(share)));
             let cost = match (read, share) {
                 (Some(read), Some(share)) => format!("{read}, and are {share}"),
-                (None, Some(share)) => format!("  Those statements are {share}"),
+                (None, Some(share)) => format!(" Those statements are {share}"),
                 (_, None) => String::new(),
             };
             let (scans, shapes) =

@@ -115,7 +115,7 @@ pub fn resolve<'a>(
                 ambiguous: false,
             }
         }
-        Lookup::Ambiguous(_) => Resolved { name: full, table: None, shards, ambiguous: true },
+        Lookup::Ambiguous => Resolved { name: full, table: None, shards, ambiguous: true },
         Lookup::Unknown => {
             Resolved { name: full, table: family.and_then(|_| catalog.get(&written)), shards, ambiguous: false }
         }
