@@ -12,10 +12,6 @@ pub struct Limits {
 }
 
 impl Limits {
-    pub fn reasons(&self) -> impl Iterator<Item = &String> {
-        [&self.partition_fixed, &self.cluster_fixed, &self.no_derived_columns].into_iter().flatten()
-    }
-
     /// Whether the move from `current` to `new` is within the limits; else the reason for the one that it breaks.
     pub fn check(&self, current: &Layout, new: &Layout) -> Result<(), String> {
         let broken = [

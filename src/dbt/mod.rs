@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::change::{ModelChange, model_change};
 pub use self::files::read;
-pub use self::limits::{Limits, limits};
+pub use self::limits::limits;
 pub use self::tables::catalog;
 use crate::engine::dbt::{Adapter, ModelConfig};
 use crate::model::{EngineName, TableName};
@@ -82,8 +82,8 @@ pub enum Materialized {
     Ephemeral,
     Table,
     Incremental,
-    #[serde(alias = "dynamic_table")]
-    MaterializedView,
+    #[serde(rename = "materialized_view", alias = "dynamic_table")]
+    RefreshedView,
     /// Seeds, snapshots, tests and a project's own materializations.
     #[default]
     #[serde(other)]

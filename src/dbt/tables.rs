@@ -19,7 +19,7 @@ fn table(project: &Project, engine: &dyn Engine, node: &Node) -> Option<Table> {
     let stored_as = node.stored.as_ref().map(|stored| stored.metadata.kind.to_lowercase()).unwrap_or_default();
     table.kind = match (node.materialized, node.sql.clone()) {
         (Materialized::View, Some(query)) => TableKind::View { query },
-        (Materialized::MaterializedView, Some(query)) => TableKind::MaterializedView { query },
+        (Materialized::RefreshedView, Some(query)) => TableKind::MaterializedView { query },
         // A view whose query is not known can be neither expanded nor laid out.
         (Materialized::View, None) => TableKind::External,
         (Materialized::Other, _) if stored_as.contains("view") || stored_as.contains("external") => TableKind::External,

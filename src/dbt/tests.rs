@@ -1,5 +1,6 @@
 use serde_json::{Value, json};
 
+use super::limits::Limits;
 use super::*;
 use crate::config::Config;
 use crate::engine::{Engine, for_name};

@@ -9,7 +9,7 @@ mod time;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-pub use self::lifetime::{Choice, Form, Lifetime, Materialization};
+pub use self::lifetime::{Choice, Form, Materialization};
 pub use self::merges::MergeWindow;
 pub use self::readers::WorkUnit;
 pub use self::time::{Phase, Phases, QueueLevel};

@@ -8,9 +8,9 @@ mod results_sql;
 mod runs;
 mod shape;
 
-pub use effect::{Change, Effect, Effects, Figure, Prediction, Verdict, effect};
+pub use effect::{Change, Effect, Effects, Prediction, Verdict, effect};
 pub use estimate::Ratio;
 pub use results::{Agreement, Comparison, Keys, ResultOptions, compare_results};
 pub use results_sql::results_sql;
-pub use runs::{Counts, Measure, Runs};
+pub use runs::{Measure, Runs};
 pub use shape::TRIAL_MARK;
