@@ -137,7 +137,7 @@ impl Mover<'_> {
         let dimensions =
             if is_wide { self.rng.u32(..) | self.rng.u32(..) | self.rng.u32(..) } else { 1 << self.dimension()? };
         let leaves = self.log_uniform(2.0, MOST_BUCKETS as f64 * 1.5).min(MOST_BUCKETS as f64) as usize;
-        let growth = self.growth(others, dimensions, leaves);
+        let growth = self.growth(others, dimensions, 0, leaves);
         self.judge.slot(Recipe::Tree(Some(self.grower.grow(&[], None, &growth)).filter(|tree| *tree != Tree::Leaf)?))
     }
 
@@ -145,7 +145,20 @@ impl Mover<'_> {
         low * (high / low).powf(self.rng.f64())
     }
 
-    fn growth(&mut self, others: &Candidate, dimensions: u32, leaves: usize) -> Growth {
+    /// `in_use` has the dimensions that the rest of the tree cuts.
+    fn growth(&mut self, others: &Candidate, mut dimensions: u32, in_use: u32, leaves: usize) -> Growth {
+        for &pair in &self.judge.space.kept_apart {
+            let (lower, used) = (pair & pair.wrapping_neg(), pair & in_use);
+            if (dimensions | in_use) & pair == pair {
+                dimensions &= !if used != 0 {
+                    pair ^ used
+                } else if self.rng.bool() {
+                    lower
+                } else {
+                    pair ^ lower
+                };
+            }
+        }
         Growth {
             dimensions: dimensions & self.judge.space.cuttable(),
             ordered_elsewhere: others.slots().fold(0, |bits, slot| bits | slot.dimensions),
@@ -159,7 +172,7 @@ impl Mover<'_> {
         match &old.recipe {
             Recipe::Form(dimension, _) if self.has_trees() && self.rng.u8(0..4) == 0 => {
                 let leaves = self.log_uniform(2.0, MOST_BUCKETS as f64) as usize;
-                let growth = self.growth(others, 1 << dimension, leaves);
+                let growth = self.growth(others, 1 << dimension, 0, leaves);
                 Some(self.grower.grow(&[], None, &growth)).filter(|tree| *tree != Tree::Leaf).map(Recipe::Tree)
             }
             Recipe::Form(dimension, form) => {
@@ -207,7 +220,7 @@ impl Mover<'_> {
                 let leaves = wanted.max(2).min(node.leaves() + room);
                 // Starting from a cut that was further down, or from none, gets out of what greed first chose.
                 let first = self.rng.choice(node.cuts()).filter(|_| roll < 6);
-                let growth = self.growth(others, dimensions, leaves);
+                let growth = self.growth(others, dimensions, in_use, leaves);
                 self.grower.grow(way, first, &growth)
             }
         }

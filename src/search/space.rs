@@ -38,6 +38,8 @@ pub struct Space<'a> {
     /// The most filtered first.
     pub dimensions: Vec<Dimension<'a>>,
     pub partition_keys: Vec<KeyExpr>,
+    /// Pairs of dimensions, as bits, that are not cut in one tree.
+    pub kept_apart: Vec<u32>,
 }
 
 /// A filtered column.
@@ -109,8 +111,13 @@ impl<'a> Space<'a> {
             partition_keys.extend(transforms.into_iter().filter(|_| rules.max_partition_keys > 0));
             dimension
         });
-        let dimensions = dimensions.collect();
-        Space { simulator, buckets, labels: Labels::of(engine, rows.table), dimensions, partition_keys }
+        let dimensions: Vec<_> = dimensions.collect();
+        // A rewrite cannot know that a nation lies in one region. In a key over both, it would list every region's
+        // cells, so the CASE would grow with cuts that serve only half of the queries.
+        let nested = dimensions.iter().enumerate().permutations(2).filter(|pair| pair[0].1.determines(pair[1].1));
+        let is_rewritten = simulator.storage.statistics == Statistics::Keys;
+        let kept_apart = nested.filter(|_| is_rewritten).map(|pair| 1 << pair[0].0 | 1 << pair[1].0).collect();
+        Space { simulator, buckets, labels: Labels::of(engine, rows.table), dimensions, partition_keys, kept_apart }
     }
 
     pub fn key(&self, recipe: &Recipe) -> Option<Key> {
@@ -167,6 +174,18 @@ impl<'a> Dimension<'a> {
             asks: Vec::new(),
         };
         (demand > 0.0).then_some((dimension, sets))
+    }
+
+    /// Whether each of this column's values goes with one value of the other, nearly always.
+    fn determines(&self, other: &Dimension) -> bool {
+        let rows = &self.ranked.sorted_rows;
+        let changes = rows
+            .windows(2)
+            .filter(|pair| other.ranked.codes[pair[0] as usize] != other.ranked.codes[pair[1] as usize])
+            .count();
+        let commonest =
+            (0..=other.ranked.null_code()).map(|code| other.ranked.rows_with(code..code + 1)).max().unwrap_or(0);
+        4 * changes < rows.len() - commonest as usize
     }
 
     fn add_forms(&mut self, buckets: Buckets, transforms: &[KeyExpr]) {
