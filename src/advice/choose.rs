@@ -47,7 +47,7 @@ impl Study<'_> {
             self.condensed(earlier),
             self.loaded_by.as_ref(),
         );
-        let current = arrange(&simulator, &subject.table.layout).unwrap_or_default();
+        let current = arrange(&simulator, &self.current.layout()).unwrap_or_default();
         let found = search::search(Request {
             simulator: &simulator,
             cost: &self.cost,
@@ -148,7 +148,7 @@ impl Study<'_> {
             self.loaded_by.as_ref(),
         );
         let estimator = subject.estimator(simulator, self.estimator.blocks);
-        let bytes = |layout| {
+        let bytes = |layout: &Layout| {
             let arrangement = arrange(&estimator.simulator, layout).ok()?;
             Some(estimator.total(&CostModel::bytes(
                 reads,
@@ -157,7 +157,8 @@ impl Study<'_> {
                 true,
             )))
         };
-        let (after, before) = rayon::join(|| bytes(layout), || bytes(&subject.table.layout));
+        let today = self.current.layout();
+        let (after, before) = rayon::join(|| bytes(layout), || bytes(&today));
         Some(1.0 - after? / before?).filter(|share| share.is_finite())
     }
 }

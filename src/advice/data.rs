@@ -58,6 +58,8 @@ pub struct Plan {
     pub scan_bytes: u64,
     pub scan_bytes_range: [u64; 2],
     pub scan_bytes_without_rewrites: u64,
+    /// What has to change elsewhere first, or will break or undo the layout.
+    pub prerequisites: Vec<String>,
     /// Run in order, these leave the new layout under the table's own name.
     pub migration: Vec<String>,
     pub rollback: Vec<String>,
@@ -86,7 +88,7 @@ pub struct Saving {
     /// The share of the bytes read today.
     pub bytes_share: Ranged,
     pub bytes_share_without_rewrites: f64,
-    /// On sampled rows and later runs that had no part in choosing the layout.
+    /// On sampled rows, and the later runs of shapes that have five or more, that had no part in choosing the layout.
     pub bytes_share_held_out: Option<f64>,
     /// The shapes that have to be rewritten for the whole saving.
     pub shapes_to_rewrite: usize,

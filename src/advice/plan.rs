@@ -8,8 +8,8 @@ use super::data::{LayoutSql, Plan, Ranged, Saving, ShapeChange};
 use super::study::Study;
 use crate::cost::CostModel;
 use crate::migrate;
-use crate::model::units::{counted, three_digits};
-use crate::model::{Billing, Layout};
+use crate::model::Billing;
+use crate::model::units::three_digits;
 use crate::simulate::{Arrangement, Estimate, Read, range_factor};
 
 const MOST_SHAPES: usize = 50;
@@ -52,24 +52,18 @@ impl Study<'_> {
     }
 
     pub fn current_plan(&self) -> Plan {
-        self.figures(&Tried {
-            arrangement: self.current.clone(),
-            rewritten: self.before.clone(),
-            unrewritten: self.before.likely.clone(),
-        })
+        let (table, rewritten) = (&self.subject.table, self.before.clone());
+        let today = Tried { arrangement: self.current.clone(), unrewritten: rewritten.likely.clone(), rewritten };
+        Plan { layout: LayoutSql::of(&*self.evidence.engine, table, &table.layout), ..self.figures(&today) }
     }
 
     pub fn plan(&self, tried: &Tried) -> Plan {
         let (engine, table, layout) = (&*self.evidence.engine, &self.subject.table, tried.arrangement.layout());
         let partition_values = tried.arrangement.partition.iter().map(|key| key.ranked.values.clone()).collect_vec();
         let migration = migrate::plan_in_slices(engine, table, &layout, &partition_values);
-        let cautions = [
-            self.join_cautions(&layout),
-            self.writer_cautions(&layout),
-            engine.cautions(table, &layout),
-            migration.notes,
-        ];
+        let cautions = [self.join_cautions(&layout), engine.cautions(table, &layout), migration.notes];
         Plan {
+            prerequisites: self.prerequisites(&layout),
             migration: migration.statements,
             rollback: migration.rollback,
             migration_checks: migration.checks,
@@ -95,6 +89,7 @@ impl Study<'_> {
             scan_bytes: whole(self.total_bytes(arrangement, &rewritten.likely, true)),
             scan_bytes_range: range(&|rows| self.total_bytes(arrangement, rows, true)),
             scan_bytes_without_rewrites: whole(self.total_bytes(arrangement, unrewritten, false)),
+            prerequisites: Vec::new(),
             migration: Vec::new(),
             rollback: Vec::new(),
             migration_checks: Vec::new(),
@@ -142,7 +137,22 @@ impl Study<'_> {
     fn saving(&self, tried: &Tried) -> Saving {
         let (cost, arrangement) = (&self.cost, &tried.arrangement);
         let bytes_before = self.total_bytes(&self.current, &self.before.likely, false).max(1.0);
-        let monthly = |billing| self.saved(tried, &|read, bytes| cost.monthly_price(read, bytes, billing)).0;
+        // Another month has other counts of runs too, which moves money though not the share saved.
+        let runs: f64 = self
+            .reads()
+            .iter()
+            .map(|read| read.shape)
+            .dedup()
+            .map(|shape| self.evidence.workload.shapes[shape].count)
+            .sum();
+        let by_count = range_factor() / runs.max(1.0).sqrt();
+        let monthly = |billing| {
+            let Ranged { likely, low, high } =
+                self.saved(tried, &|read, bytes| cost.monthly_price(read, bytes, billing)).0;
+            let (below, above) =
+                ((likely - low).hypot(likely * by_count.min(1.0)), (high - likely).hypot(likely * by_count));
+            Ranged { likely, low: likely - below, high: likely + above }
+        };
         let (monthly_cash, monthly_capacity) = (monthly(Billing::Cash), monthly(Billing::Capacity));
         let monthly_added_upkeep = cost.upkeep(arrangement) - cost.upkeep(&self.current);
         let added = monthly_added_upkeep + cost.added_storage(arrangement);
@@ -246,62 +256,6 @@ impl Study<'_> {
         );
         let causes = [(sum.added, wider), (from_rows, more_rows)].into_iter().sorted_by(|a, b| b.0.total_cmp(&a.0));
         causes.filter(|(bytes, _)| *bytes > 0.2 * (sum.after - sum.before)).map(|cause| cause.1).join("; and ")
-    }
-
-    fn join_cautions(&self, layout: &Layout) -> Vec<String> {
-        let name = &self.subject.name;
-        let joins = self
-            .evidence
-            .workload
-            .shapes_of(name)
-            .flat_map(|shape| shape.scans_of(name).flat_map(|(_, scan)| &scan.joins));
-        let joined: Vec<_> = joins.map(|join| &join.column).unique().collect();
-        let leading = |layout: &Layout| {
-            layout
-                .partition
-                .iter()
-                .chain(layout.cluster.first())
-                .flat_map(|key| key.expr.sources())
-                .cloned()
-                .collect_vec()
-        };
-        let keyed = self.subject.table.layout.keys().flat_map(|key| key.expr.sources()).unique();
-        let demoted = |column: &&crate::model::Name| {
-            !layout.keys().any(|key| key.expr.sources().contains(column))
-                || leading(&self.subject.table.layout).contains(column) && !leading(layout).contains(column)
-        };
-        let lost = keyed.filter(|column| joined.contains(column)).filter(demoted).map(|column| {
-            format!("{column} is a join or MERGE key that leads the rows' order today and no longer would. Merge joins, co-location and pruning by an unfiltered join are not modelled, so those statements may slow down: try them first.")
-        });
-        lost.collect()
-    }
-
-    fn writer_cautions(&self, layout: &Layout) -> Vec<String> {
-        let (workload, name) = (&self.evidence.workload, &self.subject.name);
-        if layout.derived().is_empty() {
-            return Vec::new();
-        }
-        let writers = workload.shapes_of(name).filter(|shape| {
-            shape
-                .statement
-                .writes
-                .iter()
-                .any(|write| write.table == *name && write.kind != crate::model::WriteKind::Delete)
-        });
-        let jobs = workload
-            .job_writes
-            .get(name)
-            .map(|&jobs| counted(jobs, "load or destination-table job", "load or destination-table jobs"));
-        let writers = writers.map(|shape| format!("shape {}", shape.id)).chain(jobs).join(", ");
-        let seen = if writers.is_empty() {
-            "The log shows none, so find them first".into()
-        } else {
-            format!("The log shows {writers}")
-        };
-        vec![format!(
-            "Every writer has to fill {}. {seen}. Rows left NULL are still found, but never skipped.",
-            layout.derived().iter().map(|(name, _)| name).join(" and ")
-        )]
     }
 }
 

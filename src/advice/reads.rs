@@ -54,14 +54,9 @@ impl<'a> Completer<'a> {
             });
             found
         });
-        let tests = reads.iter().flat_map(|read| read.filter.tests());
-        let unsampled: BTreeSet<_> =
-            tests.map(|test| &test.column).filter(|name| self.profile.ranked(name).is_none()).collect();
         let notes = [
- (!self.unsampled_dimensions.is_empty()).then(|| format!("Filters on the joined {} skip nothing here, because there is no sample of those tables.", self.unsampled_dimensions.iter().join(", "))),
             (with_parameters > 0.0).then(|| format!("{} of scans compare with a value that the log does not hold; such values were drawn from the column's distribution.", percent(with_parameters))),
             (not_understood > 0.0).then(|| format!("{} of scans have a condition that cannot be used for pruning; it skips nothing under any layout.", percent(not_understood))),
-            (!unsampled.is_empty()).then(|| format!("Filters on {} skip nothing here, because the sample lacks those columns.", unsampled.iter().join(", "))),
         ];
         basis.extend(notes.into_iter().flatten().map(|text| Basis::new(Known::Assumed, text)));
 

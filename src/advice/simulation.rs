@@ -25,6 +25,8 @@ pub struct Simulation {
     pub floor_bytes: u64,
     pub work_unit: &'static str,
     pub calibration: Option<Calibration>,
+    /// What the evidence lacks.
+    pub caveats: Vec<String>,
     pub basis: Vec<Basis>,
     /// Each simulated scan, in the order of the log, if asked for.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -65,8 +67,7 @@ pub fn simulate(evidence: &Evidence, name: &TableName, keys: &LayoutSql, each_ru
         )));
     };
     let layout = parse(&subject.table)?;
-    let study = Study::new(evidence, &subject)
-        .map_err(|why| Error::usage(format!("cannot simulate today's layout of {name}: {why}")))?;
+    let study = Study::new(evidence, &subject);
     let current = study.current_plan();
     let (plan, current, arrangement) = match layout {
         None => (current, None, study.current.clone()),
@@ -81,7 +82,7 @@ pub fn simulate(evidence: &Evidence, name: &TableName, keys: &LayoutSql, each_ru
                 .derived()
                 .into_iter()
                 .filter(|(_, expr)| expr.sources().iter().any(|source| study.limits().updated.contains(source)));
-            plan.migration_notes.extend(stale.map(|(name, _)| format!("The log updates a source of {name}. Unless those statements set {name} too, rewritten queries will miss rows.")));
+            plan.prerequisites.extend(stale.map(|(name, _)| format!("The log updates a source of {name}. Unless those statements set {name} too, rewritten queries will miss rows.")));
             (plan, Some(current), arrangement)
         }
     };
@@ -95,6 +96,7 @@ pub fn simulate(evidence: &Evidence, name: &TableName, keys: &LayoutSql, each_ru
         floor_bytes: study.total_bytes(&study.current, &study.estimator.matching, false).round() as u64,
         work_unit: study.cost.tariff.work_unit,
         calibration: study.calibration.clone(),
+        caveats: study.gaps().into_iter().map(|gap| gap.what).collect(),
         basis: study.basis.clone(),
         runs: if each_run { runs(&study, &arrangement) } else { Vec::new() },
         warnings: subject.profile.warnings.clone(),

@@ -12,7 +12,7 @@ use crate::cost::{CostModel, DAYS_PER_MONTH, Rates};
 use crate::engine::{BlockRows, Engine, Storage};
 use crate::evidence::Evidence;
 use crate::model::units::{counted, money};
-use crate::model::{Billing, Layout, MICROS_PER_DAY, Name, Value, WriteKind};
+use crate::model::{Billing, Key, Layout, MICROS_PER_DAY, Name, Value, WriteKind};
 use crate::simulate::{Arrangement, Estimate, Estimator, Read, Rows, Simulator};
 
 pub struct Study<'a> {
@@ -20,7 +20,10 @@ pub struct Study<'a> {
     pub subject: &'a Subject,
     pub estimator: Estimator<'a>,
     pub loaded_by: Option<Name>,
+    /// Without the keys that cannot be evaluated.
     pub current: Arrangement,
+    /// Why today's layout lacks a partition key or its first cluster key here.
+    pub unknown_key: Option<String>,
     pub before: Estimate,
     pub cost: CostModel,
     pub measured: Option<Measured>,
@@ -112,14 +115,30 @@ pub fn arrange(simulator: &Simulator, layout: &Layout) -> Result<Arrangement, St
     })
 }
 
+/// Rows fall at random from the first cluster key that cannot be evaluated, which is right for a hash that comes last.
+fn known_part(simulator: &Simulator, layout: &Layout) -> (Arrangement, Option<String>) {
+    if let Ok(whole) = simulator.arrange(layout) {
+        return (whole, None);
+    }
+    let problem = |key: &Key| arrange(simulator, &Layout { cluster: vec![key.clone()], ..Layout::default() }).err();
+    let known = Layout {
+        partition: layout.partition.iter().filter(|key| problem(key).is_none()).cloned().collect(),
+        cluster: layout.cluster.iter().take_while(|key| problem(key).is_none()).cloned().collect(),
+        ..layout.clone()
+    };
+    (
+        simulator.arrange(&known).unwrap_or_default(),
+        layout.partition.iter().chain(layout.cluster.first()).find_map(problem),
+    )
+}
+
 impl<'a> Study<'a> {
-    /// On failure, why the current layout cannot be simulated.
-    pub fn new(evidence: &'a Evidence, subject: &'a Subject) -> Result<Study<'a>, String> {
+    pub fn new(evidence: &'a Evidence, subject: &'a Subject) -> Study<'a> {
         let (engine, reads) = (&*evidence.engine, &subject.reads);
         let simulator = subject.simulator(engine, subject.rows, 0..subject.profile.rows, reads.clone(), None);
         let mut estimator =
             subject.estimator(simulator, subject.block_rows(engine, subject.rows, subject.settings.block_scale));
-        let current = arrange(&estimator.simulator, &subject.table.layout)?;
+        let (current, unknown_key) = known_part(&estimator.simulator, &subject.table.layout);
         let tariff = engine.tariff();
         let measured = Measured::new(subject, tariff.compression);
         let mut basis = subject.basis.clone();
@@ -158,11 +177,22 @@ impl<'a> Study<'a> {
             row_width: subject.widths.row,
             rows_written_monthly,
         };
-        let mut study =
-            Study { evidence, subject, estimator, loaded_by, current, before, cost, measured, calibration, basis };
+        let mut study = Study {
+            evidence,
+            subject,
+            estimator,
+            loaded_by,
+            current,
+            unknown_key,
+            before,
+            cost,
+            measured,
+            calibration,
+            basis,
+        };
         study.explain_prices(cash > 0.0, capacity > 0.0);
         study.basis.sort_by_key(|basis| basis.kind);
-        Ok(study)
+        study
     }
 
     fn explain_prices(&mut self, has_cash: bool, has_capacity: bool) {
@@ -170,10 +200,6 @@ impl<'a> Study<'a> {
         let days = self.evidence.workload.coverage.days;
         let notes = [
             Some(match days {
-                Some(days) if days < 7.0 => format!(
-                    "Monthly figures scale up a log of only {}, which may not be typical.",
-                    counted(days, "day", "days")
-                ),
                 Some(days) => {
                     format!("Monthly figures repeat this log of {} on today's rows.", counted(days, "day", "days"))
                 }

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::choose::{Choice, Finalist};
 use super::data::{Basis, BlockMap, Calibration, Histogram, Known, LayoutSql, Plan, RunnerUp, Verdict};
+use super::gaps::Weight;
 use super::plan::Tried;
 use super::study::{Study, arrange};
 use super::subject::{Subject, table_named};
@@ -14,7 +15,7 @@ use crate::dbt::{self, ModelChange};
 use crate::error::Result;
 use crate::evidence::Evidence;
 use crate::model::units::{bytes, count, money, percent, three_digits};
-use crate::model::{Billing, Table, TableKind};
+use crate::model::{Billing, Table, TableKind, Type};
 use crate::workload::TableTally;
 
 const MOST_RUNNERS_UP: usize = 3;
@@ -35,6 +36,8 @@ pub struct TableAdvice {
     /// The bytes of the matching rows alone, which no layout gets below.
     pub floor_bytes: Option<u64>,
     pub calibration: Option<Calibration>,
+    /// What the evidence lacks.
+    pub caveats: Vec<String>,
     pub basis: Vec<Basis>,
     /// Without a simulation: the most filtered columns. They are a guess, not advice.
     pub likely_keys: Vec<String>,
@@ -75,6 +78,7 @@ pub fn advise_table(evidence: &Evidence, tally: TableTally, incumbent: Option<&I
         runners_up: Vec::new(),
         floor_bytes: None,
         calibration: None,
+        caveats: Vec::new(),
         basis: Vec::new(),
         likely_keys: Vec::new(),
         next_steps: Vec::new(),
@@ -86,8 +90,8 @@ pub fn advise_table(evidence: &Evidence, tally: TableTally, incumbent: Option<&I
     };
     (advice.verdict, advice.reason) = match subject.as_ref().map(|subject| Study::new(evidence, subject)) {
         None => advice.without_rows(evidence),
-        Some(Err(why)) => (Verdict::NeedsData, format!("Today's layout cannot be simulated: {why}.")),
-        Some(Ok(study)) => advice.with_study(&study, incumbent),
+
+        Some(study) => advice.with_study(&study, incumbent),
     };
     Ok(advice)
 }
@@ -118,6 +122,8 @@ impl TableAdvice {
                 evidence.engine.title(),
                 bytes(least)
             ))
+        } else if !is_filtered && self.tally.filters.len() + self.tally.other_conditions.len() > 0 {
+            Some("Its conditions hide their columns in a function, collation or pattern, or compare with no constant, so no layout can skip anything for them as they are written.".into())
         } else {
             (!is_filtered)
                 .then(|| "No scan in this log filters it by a constant, so no layout can skip anything.".into())
@@ -138,7 +144,13 @@ impl TableAdvice {
             .tally
             .filters
             .iter()
-            .filter(|filter| !filter.column.starts_with('_'))
+            .filter(|filter| {
+                let is_ordered = table.column(&filter.column).is_none_or(|column| column.kind != Type::Other);
+                is_ordered
+                    && !filter.column.starts_with('_')
+                    && !filter.column.contains('.')
+                    && filter.equality + filter.range + filter.in_list > 0.0
+            })
             .map(|filter| filter.column.clone());
         self.likely_keys = tested.take(4).collect();
         let needs = [
@@ -158,27 +170,17 @@ impl TableAdvice {
         self.histograms = study.histograms(&subject.table.layout);
         let is_filtered = study.reads().iter().any(|read| !read.filter.tests().is_empty());
         let size = (!subject.rows_are_unknown).then(|| subject.bytes());
-        let dimensions = subject.unsampled_dimensions.iter().join(", ");
-        if let Some(reason) =
-            self.plain_reason_to_keep(evidence, &subject.table, size, is_filtered || !dimensions.is_empty())
-        {
+        let gaps = study.gaps();
+        let gap =
+            |weight| gaps.iter().find(|gap| gap.weight == weight).map(|gap| (Verdict::NeedsData, gap.what.clone()));
+        self.caveats = gaps.iter().map(|gap| gap.what.clone()).collect();
+        let may_be_filtered = is_filtered || gap(Weight::HidesGains).is_some();
+        if let Some(reason) = self.plain_reason_to_keep(evidence, &subject.table, size, may_be_filtered) {
             return (Verdict::Keep, reason);
         }
-        if !dimensions.is_empty() {
-            self.next_steps.push(format!("Export {dimensions}, whole if they are small, and name each file as that table's `sample`: their filters can prune this table through joins."));
-        }
-        if !is_filtered {
-            return (Verdict::NeedsData, "It is filtered only through joins, to tables that have no sample.".into());
-        }
-        if subject.rows_are_unknown && evidence.config.objective == Objective::Cost {
-            self.next_steps.push(format!(
-                "Set `rows` under [tables.\"{}\"], or pass a catalog export with row counts.",
-                subject.name
-            ));
-            return (
-                Verdict::NeedsData,
-                "Nothing says how many rows the table has, and what a layout saves depends on that.".into(),
-            );
+        self.next_steps = gaps.iter().map(|gap| gap.next_step.clone()).filter(|step| !step.is_empty()).collect();
+        if let Some(blocked) = gap(Weight::Blocks) {
+            return blocked;
         }
         let limits = study.limits();
         let fixed = [&limits.partition_fixed, &limits.cluster_fixed, &limits.no_derived]
@@ -204,6 +206,9 @@ impl TableAdvice {
         self.basis.sort_by_key(|basis| basis.kind);
         let seated = incumbent.and_then(|incumbent| self.seat(study, incumbent, &mut choice));
         let (verdict, reason) = self.decide(study, &choice);
+        if let Some(unsure) = gap(Weight::HidesGains).filter(|_| verdict == Verdict::Keep) {
+            return unsure;
+        }
         let is_other = self.recommended.as_ref().is_some_and(|plan| Some(&plan.layout) != seated.as_ref());
         match incumbent.filter(|_| is_other) {
             Some(incumbent) => {
@@ -289,9 +294,12 @@ impl TableAdvice {
         let losers = choice.finalists.iter().filter(shown).take(MOST_RUNNERS_UP).map(|finalist| {
             let objection =
                 outcomes.iter().find(|outcome| std::ptr::eq(outcome.1, finalist)).and_then(|outcome| outcome.0.clone());
-            let verb = if study.cost.objective == Objective::Bytes { "reads" } else { "costs" };
+            let is_priced = study.cost.objective == Objective::Cost;
             let why = match finalist.score / winner.score - 1.0 {
-                more if more > 0.005 => format!("{verb} {} more", percent(more)),
+                more if more > 0.005 && is_priced => {
+                    format!("costs {} more in reads, upkeep and storage", percent(more))
+                }
+                more if more > 0.005 => format!("reads {} more", percent(more)),
                 _ => "does not gain enough for being more intricate".into(),
             };
             runner_up(study, finalist, objection.unwrap_or(why))
@@ -382,6 +390,7 @@ fn headline(plan: &Plan) -> String {
         percent(share.high)
     );
     match (saving.shapes_to_rewrite, saving.bytes_share_without_rewrites) {
+        (0, _) if !plan.prerequisites.is_empty() => format!("{reads}, once its writers are changed."),
         (0, _) => format!("{reads}, with no change to any query."),
         (shapes, unrewritten) => format!(
             "{reads}, once {} rewritten. If nobody rewrites them, it reads {} {}.",

@@ -18,6 +18,8 @@ pub use self::log::*;
 use crate::error::{Error, Result};
 use crate::model::EngineName;
 
+const MOST_ROWS: u64 = 100_000_000_000_000;
+
 /// Everything that a run can be told. `docs/config.md` describes each setting.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -117,6 +119,12 @@ impl Config {
             if table.rows == Some(0) || table.block_rows == Some(0) {
                 return Err(format!("[tables.\"{name}\"]: rows and block_rows must be above 0"));
             }
+        }
+        if let Some((name, _)) = self.tables.iter().find(|(_, table)| table.rows > Some(MOST_ROWS)) {
+            return Err(format!("[tables.\"{name}\"]: rows may be at most 10^14"));
+        }
+        if self.tables.values().filter_map(|table| table.block_scale).any(|scale| !(scale > 0.0 && scale.is_finite())) {
+            return Err("block_scale must be above 0".into());
         }
         if !(self.advice.horizon_months > 0.0 && self.advice.horizon_months.is_finite()) {
             return Err("[advice]: horizon_months must be above 0".into());

@@ -11,6 +11,7 @@ use crate::model::Value;
 
 /// The sketch is slow while it is sparse, so smaller counts stay in a set.
 const MOST_EXACT: usize = 50_000;
+const FREQUENT_ROWS: f64 = 20.0;
 const PRECISION: u8 = 14;
 
 /// Hands the sketch a hash that was already made.
@@ -56,12 +57,18 @@ impl DistinctCounter {
 }
 
 /// The distinct values of a table of `table_rows`, from how many the sample saw only once (the first-order
-/// jackknife of Haas and Stokes, 1998). It runs low on a skewed column.
+/// jackknife of Haas and Stokes, 1998). Frequent values are counted apart, but it still runs low on a skewed column.
 pub fn distinct_in_table(column: &Ranked, table_rows: f64) -> f64 {
-    let present = f64::from(column.rows_with(0..column.null_code())).max(1.0);
-    let seen_once = (0..column.null_code()).filter(|&code| column.rows_with(code..code + 1) == 1).count() as f64;
+    let counts = (0..column.null_code()).map(|code| f64::from(column.rows_with(code..code + 1)));
+    let (rare, frequent): (Vec<f64>, Vec<f64>) = counts.partition(|&rows| rows <= FREQUENT_ROWS);
+    let seen_once = rare.iter().filter(|&&rows| rows == 1.0).count() as f64;
     let unsampled = (1.0 - column.codes.len() as f64 / table_rows).max(0.0);
-    (column.values.len() as f64 / (1.0 - unsampled * seen_once / present)).round()
+    let estimate = rare.len() as f64 / (1.0 - unsampled * seen_once / rare.iter().sum::<f64>().max(1.0));
+    let room = match column.range() {
+        Some((Value::Int(low), Value::Int(high))) => high.abs_diff(*low) as f64 + 1.0,
+        _ => f64::INFINITY,
+    };
+    (estimate + frequent.len() as f64).min(room).round()
 }
 
 #[cfg(test)]
@@ -77,6 +84,13 @@ mod tests {
         };
         assert_eq!(count(3000), 3000.0);
         assert!((count(300_000) / 300_000.0 - 1.0).abs() < 0.03);
+    }
+
+    #[test]
+    fn one_frequent_value_does_not_hide_that_the_rest_are_unique() {
+        let sample: Vec<_> =
+            (0..8000).map(|n| Some(Value::Float(if n % 50 == 0 { f64::NAN } else { f64::from(n) }))).collect();
+        assert!((distinct_in_table(&Ranked::from_rows(&sample), 2e9) / 1.96e9 - 1.0).abs() < 0.01);
     }
 
     #[test]

@@ -84,6 +84,7 @@ pub(super) fn table_summary(document: &mut Document, advice: &Advice, table: &Ta
             ("Saves", savings(saving, advice.work_unit)),
             ("Gets worse", what_gets_worse(plan)),
         ]);
+        facts.extend((!plan.prerequisites.is_empty()).then(|| ("First", plan.prerequisites.join(" "))));
         facts.extend(table.simple.as_ref().and_then(|simple| {
             let (label, own) =
                 (if saving.shapes_to_rewrite > 0 { "No rewrites" } else { "Simpler" }, simple.saving.as_ref()?);
@@ -101,7 +102,8 @@ pub(super) fn table_summary(document: &mut Document, advice: &Advice, table: &Ta
             ))
         }));
     }
-    facts.push(("How sure", how_sure(saving, table.calibration.as_ref())));
+    let caveats = table.caveats.iter().filter(|caveat| **caveat != table.reason).cloned().collect_vec();
+    facts.push(("How sure", how_sure(saving, table.calibration.as_ref(), &caveats)));
     facts.extend(table.next_steps.iter().map(|step| ("Next", step.clone())));
     document.facts(facts);
     table.recommended.iter().for_each(|plan| document.key_definitions(&plan.layout));
@@ -168,7 +170,7 @@ fn unsimulated_tables(document: &mut Document, advice: &Advice) {
         if tables.len() > TABLES_SHOWN {
             document.paragraph(format!(
                 "{} in the JSON report.",
-                counted((tables.len() - TABLES_SHOWN) as f64, "cheaper table is", "cheaper tables are")
+                counted((tables.len() - TABLES_SHOWN) as f64, "more table is", "more tables are")
             ));
         }
     };

@@ -75,10 +75,10 @@ pub fn what_gets_worse(plan: &Plan) -> String {
     )
 }
 
-pub fn how_sure(saving: Option<&Saving>, calibration: Option<&Calibration>) -> String {
+pub fn how_sure(saving: Option<&Saving>, calibration: Option<&Calibration>, caveats: &[String]) -> String {
     let held_out = saving
         .and_then(|saving| saving.bytes_share_held_out)
-        .map(|share| format!("On rows and later runs that had no part in choosing it, it saves {}.", percent(share)));
+        .map(|share| format!("On evidence held out from the search, it saves {}.", percent(share)));
     let checked = calibration.map_or(
         "The log has no measurement of this table alone to check the model against.".into(),
         |calibration| {
@@ -94,7 +94,12 @@ pub fn how_sure(saving: Option<&Saving>, calibration: Option<&Calibration>) -> S
  }
         },
     );
-    ["Simulated, not measured.".to_string()].into_iter().chain(held_out).chain([checked]).join(" ")
+    ["Simulated, not measured.".to_string()]
+        .into_iter()
+        .chain(caveats.iter().cloned())
+        .chain(held_out)
+        .chain([checked])
+        .join(" ")
 }
 
 /// Puts each arm of a long CASE on a line of its own.

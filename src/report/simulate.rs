@@ -36,7 +36,8 @@ impl Report for Simulation {
             }));
             facts.extend([("Saves", savings(saving, self.work_unit)), ("Gets worse", what_gets_worse(plan))]);
         }
-        facts.push(("How sure", how_sure(plan.saving.as_ref(), self.calibration.as_ref())));
+        facts.extend((!plan.prerequisites.is_empty()).then(|| ("First", plan.prerequisites.join(" "))));
+        facts.push(("How sure", how_sure(plan.saving.as_ref(), self.calibration.as_ref(), &self.caveats)));
         document.facts(facts);
         document.key_definitions(&plan.layout);
         document.shapes(plan);

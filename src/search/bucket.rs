@@ -8,7 +8,7 @@ use crate::model::{Filter, Key, KeyExpr, Name, Step, Table, Type, Value, ValueSe
 
 /// In the order in which they sort.
 const LETTERS: &str = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
-pub const MOST_BUCKETS: usize = LETTERS.len();
+const MOST_BUCKETS: usize = LETTERS.len();
 
 /// What a bucket's values look like.
 #[derive(Debug, Clone, Copy, PartialEq)]

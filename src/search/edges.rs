@@ -10,6 +10,7 @@ use crate::profile::Ranked;
 
 /// Whole text values go into keys only from columns with at most this many: the rest may be personal data.
 const MOST_QUOTABLE_TEXTS: f64 = 1000.0;
+const LEAST_SHARING_A_START: usize = 10;
 const MOST_CONSTANTS: usize = 64;
 const QUANTILES: u32 = 128;
 
@@ -76,9 +77,12 @@ pub fn quantile_edges(column: &Ranked, parts: u32) -> Vec<Edge> {
             Some(Value::Int((roundest(*low as f64, *high as f64)? as i64).clamp(*low, *high)))
         }
         (Value::Text(low), Value::Text(high)) => {
-            // The shortest start of `high` that is past `low`, unless that gives away most of a value.
+            // The shortest start of `high` that is past `low`, unless that could point to one value.
             let shared = low.chars().zip(high.chars()).take_while(|(a, b)| a == b).count();
-            (shared < high.chars().count() / 2).then(|| Value::text(&high.chars().take(shared + 1).collect::<String>()))
+            let start: String = high.chars().take(shared + 1).collect();
+            let holders: usize =
+                column.places(&ValueSet::starting_with(&start)).code_ranges().map(|codes| codes.len()).sum();
+            (shared < high.chars().count() / 2 && holders >= LEAST_SHARING_A_START).then(|| Value::text(&start))
         }
         (low, high) => roundest(low.as_f64()?, high.as_f64()?).map(Value::Float),
     });

@@ -11,7 +11,7 @@ use crate::model::{KeyExpr, Layout, Order, Step};
 use crate::simulate::{Arrangement, Options, PreparedKey, Role};
 
 /// A person has to review the keys.
-const MOST_KEY_CHARACTERS: usize = 3000;
+const MOST_KEY_CHARACTERS: usize = 2000;
 
 #[derive(Clone)]
 pub struct Slot {

@@ -2,12 +2,14 @@
 
 use fastrand::Rng;
 
-use super::bucket::MOST_BUCKETS;
 use super::grow::{Grower, Growth};
 use super::judge::{Candidate, Judge, Slot};
 use super::space::Recipe;
 use super::tree::{Cut, Tree};
 use crate::engine::Buckets;
+
+/// The values of one CASE, which a person has to be able to read.
+const MOST_CELLS: usize = 40;
 
 pub struct Mover<'a> {
     pub judge: &'a Judge<'a>,
@@ -136,7 +138,7 @@ impl Mover<'_> {
     fn new_tree(&mut self, others: &Candidate, is_wide: bool) -> Option<Slot> {
         let dimensions =
             if is_wide { self.rng.u32(..) | self.rng.u32(..) | self.rng.u32(..) } else { 1 << self.dimension()? };
-        let leaves = self.log_uniform(2.0, MOST_BUCKETS as f64 * 1.5).min(MOST_BUCKETS as f64) as usize;
+        let leaves = self.log_uniform(2.0, MOST_CELLS as f64 * 1.5).min(MOST_CELLS as f64) as usize;
         let growth = self.growth(others, dimensions, 0, leaves);
         self.judge.slot(Recipe::Tree(Some(self.grower.grow(&[], None, &growth)).filter(|tree| *tree != Tree::Leaf)?))
     }
@@ -171,7 +173,7 @@ impl Mover<'_> {
     fn changed(&mut self, old: &Slot, others: &Candidate) -> Option<Recipe> {
         match &old.recipe {
             Recipe::Form(dimension, _) if self.has_trees() && self.rng.u8(0..4) == 0 => {
-                let leaves = self.log_uniform(2.0, MOST_BUCKETS as f64) as usize;
+                let leaves = self.log_uniform(2.0, MOST_CELLS as f64) as usize;
                 let growth = self.growth(others, 1 << dimension, 0, leaves);
                 Some(self.grower.grow(&[], None, &growth)).filter(|tree| *tree != Tree::Leaf).map(Recipe::Tree)
             }
@@ -186,7 +188,7 @@ impl Mover<'_> {
             }
             Recipe::Tree(tree) => {
                 // Half of the nodes are leaves, so most changes are small.
-                let room = MOST_BUCKETS - tree.leaves();
+                let room = MOST_CELLS - tree.leaves();
                 let index = self.rng.usize(..2 * tree.leaves() - 1);
                 let changed = tree.with_node(index, &mut Vec::new(), |node, way| {
                     self.changed_node(node, way, old.dimensions, room, others)

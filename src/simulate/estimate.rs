@@ -52,10 +52,14 @@ impl Estimator<'_> {
                 self.rows(arrangement, Options { block_rows, ..options })
             }
         };
-        let (finest, coarsest) = rayon::join(|| with(self.blocks.finest), || with(self.blocks.coarsest));
-        let errors = [sampling_error, self.waste_error(&likely), self.run_sampling_error(&likely)];
+        let (finest, mut coarsest) = rayon::join(|| with(self.blocks.finest), || with(self.blocks.coarsest));
+        // One time in ten, a sample misses every one of 2.3 times as many rows as each of its own stands for.
+        let unseen = 2.3 * (self.simulator.rows.scale - 1.0);
+        coarsest.iter_mut().for_each(|rows| *rows = rows.max(unseen));
+        let errors =
+            [sampling_error, self.waste_error(&likely), self.rarity_error(&likely), self.run_sampling_error(&likely)];
         let error = errors.iter().map(|error| error * error).sum::<f64>().sqrt();
-        Estimate { spread: (range_factor() * error / self.total(&likely).max(1.0)).min(1.0), likely, finest, coarsest }
+        Estimate { spread: range_factor() * error / self.total(&likely).max(1.0), likely, finest, coarsest }
     }
 
     pub fn total(&self, by_read: &[f64]) -> f64 {
@@ -66,7 +70,10 @@ impl Estimator<'_> {
     /// down along the line through two coarser simulations. Waste falls no slower than that line, so this errs high.
     pub fn rows(&self, arrangement: &Arrangement, options: Options) -> Vec<f64> {
         let (simulator, finest) = (&self.simulator, self.simulator.finest_block_rows());
-        let rows = simulator.rows_read(arrangement, options);
+        let mut rows = simulator.rows_read(arrangement, options);
+        // That no sampled row is read does not show that no row is.
+        let least = (simulator.rows.scale - 1.0).clamp(0.0, options.block_rows);
+        rows.iter_mut().filter(|rows| **rows == 0.0).for_each(|rows| *rows = least);
         if options.block_rows >= finest {
             return rows;
         }
@@ -110,10 +117,20 @@ impl Estimator<'_> {
             .zip(&self.matching)
             .map(|(rows, matching)| (rows - matching).min(table_rows - rows).max(0.0))
             .collect();
-        // No sampled row may match a read that still takes a block or two.
-        let unseen: Vec<_> =
-            rows.iter().map(|&rows| if rows == 0.0 && sample.scale > 1.0 { self.blocks.likely } else { 0.0 }).collect();
-        self.total(&doubt) * if self.is_synthetic { SYNTHETIC_WASTE_ERROR } else { WASTE_ERROR } + self.total(&unseen)
+        self.total(&doubt) * if self.is_synthetic { SYNTHETIC_WASTE_ERROR } else { WASTE_ERROR }
+    }
+
+    /// What a read of a rare value takes rests on the few sampled rows that match. Equal filters share that luck.
+    fn rarity_error(&self, rows: &[f64]) -> f64 {
+        let sample = &self.simulator.rows;
+        let table_rows = sample.scale * sample.len() as f64;
+        let mut by_filter = FxHashMap::<_, f64>::default();
+        for ((read, rows), matching) in self.simulator.reads.iter().zip(rows).zip(&self.matching) {
+            let in_doubt = rows.min(table_rows - rows).max(0.0);
+            *by_filter.entry(&read.filter).or_default() +=
+                read.weight * in_doubt / (matching / sample.scale).max(1.0).sqrt();
+        }
+        (by_filter.values().map(|error| error * error).sum::<f64>() * (1.0 - 1.0 / sample.scale).max(0.0)).sqrt()
     }
 
     /// A frequent shape is simulated on a sample of its runs.
@@ -137,6 +154,6 @@ impl Estimate {
         let totals = [total(&self.likely), total(&self.finest), total(&self.coarsest)];
         let (least, most) =
             totals.iter().fold((f64::INFINITY, 0.0_f64), |(least, most), &total| (least.min(total), most.max(total)));
-        [least * (1.0 - self.spread), most * (1.0 + self.spread)]
+        [least * (1.0 - self.spread).max(0.0), most * (1.0 + self.spread)]
     }
 }

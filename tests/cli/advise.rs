@@ -200,7 +200,7 @@ fn a_filtered_dimension_prunes_the_fact_table() {
 
     let config = std::fs::read_to_string(folder.path().join("prunewise.toml")).unwrap();
     folder.write("prunewise.toml", config.replace("sample = 'restaurants.csv'", ""));
-    assert_verdict(&advise(&folder), "needs_data", "only through joins");
+    assert_verdict(&advise(&folder), "needs_data", "through joins to");
 }
 
 #[test]
@@ -250,4 +250,56 @@ fn a_query_fix_saves_only_what_the_new_layout_leaves() {
     // The partition key looks idle, but only until the query is fixed.
     assert_eq!(advice["tables"][0]["recommended"]["layout"]["partition_by"], serde_json::json!(["order_date"]));
     assert!(actions.iter().filter_map(|action| action["bytes_saved"].as_f64()).sum::<f64>() <= 300.0 * 3.2e9);
+}
+
+#[test]
+fn thin_evidence_gets_no_verdict_or_a_caveat() {
+    let folder = folder("", &[(BY_CITY, 100)], "");
+    folder.write("orders.csv", sample(3, 1));
+    assert_verdict(&advise(&folder), "needs_data", "The sample has only 3 rows");
+    let without_city: String = (0..1000).map(|id| format!("{id}\n")).collect();
+    folder.write("orders.csv", format!("order_id\n{without_city}"));
+    assert_verdict(&advise(&folder), "needs_data", "The sample lacks city");
+
+    folder.write("orders.csv", sample(1000, 1));
+    write_log(&folder, 1, BY_CITY, |_| serde_json::json!({}));
+    let table = advise(&folder);
+    assert!(table["caveats"].to_string().contains("only 1 of its scans in 1 day"), "{}", table["caveats"]);
+    let cash = &table["recommended"]["saving"]["monthly_cash"];
+    assert!(
+        cash["low"].as_f64() <= Some(0.0) && cash["high"].as_f64().unwrap() > 2.0 * cash["likely"].as_f64().unwrap(),
+        "{cash}"
+    );
+}
+
+#[test]
+fn a_value_that_the_sample_lacks_is_not_promised_to_cost_nothing() {
+    let table = advise(&folder("", &[(&BY_CITY.replace("Berlin", "Zurich"), 100)], ""));
+    assert!(table["recommended"]["scan_rows"].as_u64() > Some(0));
+    // Each sampled row stands for 1,250, and a sample misses 2,875 such rows one time in ten.
+    assert!(table["recommended"]["scan_rows_range"][1].as_u64() > Some(100 * 2800));
+}
+
+#[test]
+fn a_key_that_cannot_be_evaluated_still_leaves_a_current_plan() {
+    let folder = folder("PARTITION BY _PARTITIONDATE", &[(BY_CITY, 100)], "");
+    let table = advise(&folder);
+    assert_verdict(&table, "needs_data", "set `loaded_by`");
+    assert_eq!(table["current"]["layout"]["partition_by"], serde_json::json!(["_PARTITIONDATE"]));
+}
+
+#[test]
+fn writers_that_a_plan_would_break_are_named_on_the_first_screen() {
+    let writers = [
+        "CREATE OR REPLACE TABLE foodwagon.orders AS SELECT * FROM staging.a",
+        "INSERT INTO foodwagon.orders SELECT * FROM staging.b",
+    ];
+    let rated = "SELECT * FROM foodwagon.orders WHERE restaurant_ratings >= 4";
+    let report = folder("", &[(rated, 200), (writers[0], 1), (writers[1], 1)], "").run(&["advise"]).stdout;
+    let first_screen = report.split("Candidates").next().unwrap().split_whitespace().collect::<Vec<_>>().join(" ");
+    for words in
+        ["has to carry the new keys", "(INSERT INTO foodwagon.orders SELECT * FROM ...)", "SELECT * will return it too"]
+    {
+        assert!(first_screen.contains(words), "{words} in {first_screen}");
+    }
 }

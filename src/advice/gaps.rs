@@ -1,0 +1,79 @@
+//! What the evidence on a table lacks, and what to do about it.
+
+use itertools::Itertools;
+
+use super::study::Study;
+use crate::config::Objective;
+use crate::model::units::{count, counted};
+
+/// With fewer sampled rows there is no verdict, and with fewer than `THIN_SAMPLE` a caveat.
+const LEAST_SAMPLE: usize = 200;
+const THIN_SAMPLE: usize = 5000;
+const THIN_LOG_DAYS: f64 = 7.0;
+const THIN_LOG_SCANS: f64 = 30.0;
+
+pub struct Gap {
+    pub what: String,
+    pub next_step: String,
+    pub weight: Weight,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Weight {
+    /// No verdict can be given.
+    Blocks,
+    /// A better layout may have been missed, so "keep" cannot be said.
+    HidesGains,
+    Caveat,
+}
+
+impl Study<'_> {
+    pub fn gaps(&self) -> Vec<Gap> {
+        let (subject, evidence) = (self.subject, self.evidence);
+        let mut gaps = Vec::new();
+        let mut add =
+            |weight, what: String, next_step: &str| gaps.push(Gap { what, next_step: next_step.into(), weight });
+        if let Some(why) = &self.unknown_key {
+            add(Weight::Blocks, format!("Today's layout is simulated without one of its keys: {why}."), "");
+        }
+        if subject.rows_are_unknown {
+            let weight = if evidence.config.objective == Objective::Cost { Weight::Blocks } else { Weight::Caveat };
+            let step =
+                format!("Set `rows` under [tables.\"{}\"], or pass a catalog export with row counts.", subject.name);
+            add(
+                weight,
+                "Nothing says how many rows the table has, and what a layout saves depends on that.".into(),
+                &step,
+            );
+        }
+        if subject.profile.rows < THIN_SAMPLE && subject.rows > subject.profile.rows as f64 {
+            let weight = if subject.profile.rows < LEAST_SAMPLE { Weight::Blocks } else { Weight::Caveat };
+            let what = format!("The sample has only {}.", counted(subject.profile.rows as f64, "row", "rows"));
+            add(weight, what, "Export a sample of 50,000 rows or more.");
+        }
+        let tested = self.reads().iter().flat_map(|read| read.filter.tests()).map(|test| &test.column);
+        let unsampled = tested.filter(|name| subject.profile.column(name).is_none()).unique().sorted().join(", ");
+        if !unsampled.is_empty() {
+            let what = format!("The sample lacks {unsampled}, so filters there skip nothing in the simulation.");
+            add(Weight::HidesGains, what, "Export the sample again with every filtered column.");
+        }
+        let dimensions = subject.unsampled_dimensions.iter().join(", ");
+        if !dimensions.is_empty() {
+            let what = format!("It is filtered through joins to {dimensions}, of which there is no sample.");
+            add(
+                Weight::HidesGains,
+                what,
+                "Export those tables, whole if they are small, and name each file as its `sample`.",
+            );
+        }
+        let scans: f64 = self.reads().iter().map(|read| read.weight).sum();
+        let days = evidence.workload.coverage.days;
+        if scans < THIN_LOG_SCANS || days.is_some_and(|days| days < THIN_LOG_DAYS) {
+            let span = days.map_or(String::new(), |days| format!(" in {}", counted(days, "day", "days")));
+            let what =
+                format!("The log has only {} of its scans{span}, which may not be a typical month.", count(scans));
+            add(Weight::Caveat, what, "");
+        }
+        gaps
+    }
+}
