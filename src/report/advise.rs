@@ -174,8 +174,7 @@ fn unsimulated_tables(document: &mut Document, advice: &Advice) {
             ));
         }
     };
-    let (open, blocked): (Vec<_>, Vec<_>) =
-        unsimulated(Verdict::NeedsData).into_iter().partition(|table| !table.next_steps.is_empty());
+    let (open, kept) = (unsimulated(Verdict::NeedsData), unsimulated(Verdict::Keep));
     if let Some(costliest) = open.first() {
         document.heading("Tables that need data");
         document.paragraph("These have no sample and no statistics. Their likely keys are only the most filtered columns: not simulated, and no reason to rebuild anything yet.");
@@ -194,15 +193,10 @@ fn unsimulated_tables(document: &mut Document, advice: &Advice) {
         document.paragraph("Next, starting with the first of them:");
         document.list(&costliest.next_steps);
     }
-    for (heading, tables) in
-        [("Tables that could not be simulated", blocked), ("Tables to keep", unsimulated(Verdict::Keep))]
-    {
-        if !tables.is_empty() {
-            document.heading(heading);
-            document
-                .list(tables.iter().take(TABLES_SHOWN).map(|table| format!("{}: {}", table.tally.name, table.reason)));
-            more(document, &tables);
-        }
+    if !kept.is_empty() {
+        document.heading("Tables to keep");
+        document.list(kept.iter().take(TABLES_SHOWN).map(|table| format!("{}: {}", table.tally.name, table.reason)));
+        more(document, &kept);
     }
 }
 

@@ -98,8 +98,11 @@ impl<'a> Space<'a> {
                 declared.unwrap_or_else(|| Column::new(dimension.name.clone(), dimension.kind, String::new()));
             let transforms =
                 dimension.ranked.range().map_or_else(Vec::new, |range| engine.partition_keys(&declared, range));
-            let buckets =
-                if buckets == Buckets::Stored && is_updated(&dimension.name) { Buckets::None } else { buckets };
+            // A query that misses today's partition key is better fixed than given a copy of that key.
+            let partitions_today =
+                rows.table.layout.partition.iter().any(|key| key.expr.sources().contains(&&dimension.name));
+            let is_barred = buckets == Buckets::Stored && (partitions_today || is_updated(&dimension.name));
+            let buckets = if is_barred { Buckets::None } else { buckets };
             dimension.add_forms(buckets, &transforms);
             let is_date_key = dimension.kind == Type::Int
                 && dimension.name.to_lowercase().split('_').any(|word| word == "date" || word == "datekey");

@@ -241,7 +241,8 @@ fn a_query_fix_saves_only_what_the_new_layout_leaves() {
         hidden,
         |_| serde_json::json!({"total_bytes_processed": 3.2e9, "total_bytes_billed": 3.2e9}),
     );
-    let advice = folder.json(&["advise"]);
+    folder.write("storage.csv", "table_catalog,table_schema,table_name,total_rows,total_partitions,total_logical_bytes\nacme,foodwagon,orders,50000000,1826,3200000000\n");
+    let advice = folder.json(&["advise", "--schema", "schema.sql", "storage.csv"]);
     let actions = advice["actions"].as_array().unwrap();
     assert!(
         actions.len() == 2 && actions.iter().all(|action| action["bytes_saved"].as_f64() > Some(0.0)),
