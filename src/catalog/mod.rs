@@ -83,6 +83,17 @@ pub fn read(files: &[PathBuf], fallback: Vec<Table>, dialect: Dialect) -> Result
     Ok((Catalog::new(tables), warnings))
 }
 
+/// Whether the fields are those of a list of tables, or of their columns or parts.
+pub fn is_export(records: &Records) -> bool {
+    use Fact::*;
+    let places = Places::of(records);
+    let has_any = |facts: &[Fact]| facts.iter().any(|&fact| places.has(fact));
+    let names_table = places.has(Table) || places.has(Name) && has_any(&[Catalog, Schema]);
+    iceberg::is_metadata(records)
+        || names_table && has_any(&[Ddl, ViewText, Kind, Rows, Bytes, Megabytes, Engine, Column, Type])
+        || has_any(&[Name, Column]) && places.has(Type)
+}
+
 /// For each name, the place of the known table that it means. A table that two of them could mean goes to neither.
 fn owners<'a>(tables: &[Table], names: impl Iterator<Item = &'a TableName>) -> Vec<Option<usize>> {
     let known = Catalog::new(tables.iter().map(|table| Table::named(table.name.clone())).collect());

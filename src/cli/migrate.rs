@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::common::{Common, Outcome, warn};
+use super::plan::{self, Report};
 use super::simulate::LayoutArgs;
 use crate::advice::LayoutSql;
 use crate::dbt::{self, ModelChange};
@@ -92,37 +93,8 @@ fn named(keys: &LayoutSql, name: &TableName, common: &Common) -> Result<Planned>
     Ok(Planned { migration, dbt: project.and_then(|project| dbt::model_change(project, engine, table, &layout)) })
 }
 
-/// The parts of the `advise` report that a migration needs.
-#[derive(Deserialize)]
-struct Report {
-    tables: Vec<Advised>,
-}
-
-#[derive(Deserialize)]
-struct Advised {
-    name: String,
-    recommended: Option<Recommended>,
-    dbt: Option<ModelChange>,
-}
-
-#[derive(Deserialize)]
-struct Recommended {
-    migration: Vec<String>,
-    #[serde(default)]
-    rollback: Vec<String>,
-    #[serde(default)]
-    migration_checks: Vec<String>,
-    #[serde(default)]
-    migration_notes: Vec<String>,
-    #[serde(default)]
-    migration_stops: Vec<String>,
-}
-
 fn recommended(path: &Path, name: &TableName) -> Result<Planned> {
-    let file = std::fs::File::open(path).map_err(|why| Error::file(path, format!("cannot read the plan: {why}")))?;
-    let mut report: Report =
-        serde_json::from_reader(std::io::BufReader::new(encoding_rs_io::DecodeReaderBytes::new(file)))
-            .map_err(|why| Error::file(path, format!("{why}; a plan is the output of `advise --format json`")))?;
+    let mut report: Report = plan::read(path)?;
     let names =
         Catalog::new(report.tables.iter().map(|table| Table::named(TableName::from_dotted(&table.name))).collect());
     let advised = names.position(name).map(|place| report.tables.swap_remove(place)).ok_or_else(|| {
@@ -134,12 +106,7 @@ fn recommended(path: &Path, name: &TableName) -> Result<Planned> {
     })?;
     let plan =
         advised.recommended.ok_or_else(|| Error::file(path, format!("no change is advised for {}", advised.name)))?;
-    let migration = Migration {
-        statements: plan.migration,
-        rollback: plan.rollback,
-        checks: plan.migration_checks,
-        notes: plan.migration_notes,
-        stops: plan.migration_stops,
-    };
+    let migration =
+        plan.migration().ok_or_else(|| Error::file(path, format!("{} has no `migration`", advised.name)))?;
     Ok(Planned { migration, dbt: advised.dbt })
 }

@@ -3,9 +3,12 @@
 use std::path::Path;
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 use crate::advice::LayoutSql;
+use crate::dbt::ModelChange;
 use crate::error::{Error, Result};
+use crate::migrate::Migration;
 use crate::model::TableName;
 use crate::verify::Prediction;
 
@@ -16,40 +19,77 @@ pub struct PlannedTable {
 }
 
 #[derive(Deserialize)]
-struct Report {
-    tables: Vec<Advised>,
+pub struct Report {
+    pub tables: Vec<Advised>,
 }
 
 #[derive(Deserialize)]
-struct Advised {
-    name: String,
+pub struct Advised {
+    pub name: String,
     current: Option<Plan>,
-    recommended: Option<Plan>,
+    pub recommended: Option<Plan>,
+    pub dbt: Option<ModelChange>,
 }
 
 #[derive(Deserialize)]
-struct Plan {
-    layout: LayoutSql,
+struct Estimate {
     scan_bytes: f64,
     scan_rows: f64,
     scan_rows_range: (f64, f64),
     scan_bytes_range: Option<(f64, f64)>,
 }
 
+#[derive(Deserialize)]
+pub struct Plan {
+    layout: Option<LayoutSql>,
+    #[serde(flatten)]
+    estimate: Option<Estimate>,
+    migration: Option<Vec<String>>,
+    #[serde(default)]
+    rollback: Vec<String>,
+    #[serde(default)]
+    migration_checks: Vec<String>,
+    #[serde(default)]
+    migration_notes: Vec<String>,
+    #[serde(default)]
+    migration_stops: Vec<String>,
+}
+
+impl Plan {
+    pub fn migration(self) -> Option<Migration> {
+        Some(Migration {
+            statements: self.migration?,
+            rollback: self.rollback,
+            checks: self.migration_checks,
+            notes: self.migration_notes,
+            stops: self.migration_stops,
+        })
+    }
+}
+
+pub fn read<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    serde_json::from_str(&crate::input::read_text(path)?).map_err(|why| not_a_plan(path, why))
+}
+
+pub fn not_a_plan(path: &Path, why: impl std::fmt::Display) -> Error {
+    Error::file(path, format!("{why}; give the output of `prunewise advise --format json`"))
+}
+
 /// The tables that the report says to change.
 pub fn read_plan(path: &Path) -> Result<Vec<PlannedTable>> {
-    let report: Report = serde_json::from_str(&crate::input::read_text(path)?)
-        .map_err(|why| Error::file(path, format!("{why}; this should be the output of `advise --format json`")))?;
-    let planned = report.tables.into_iter().filter_map(|Advised { name, current, recommended }| {
-        let new = recommended?;
-        let predicted = current.filter(|old| old.scan_bytes > 0.0).map(|old| {
+    let report: Report = read(path)?;
+    let planned = report.tables.into_iter().filter_map(|Advised { name, current, recommended, .. }| {
+        let Plan { layout, estimate, .. } = recommended?;
+        let old = current.and_then(|old| old.estimate);
+        let predicted = old.filter(|old| old.scan_bytes > 0.0).zip(estimate).map(|(old, new)| {
             let ratio = new.scan_bytes / old.scan_bytes;
             let scaled = |rows: f64| if new.scan_rows > 0.0 { ratio * rows / new.scan_rows } else { ratio };
             let of_rows = (scaled(new.scan_rows_range.0), scaled(new.scan_rows_range.1));
             let of_bytes = new.scan_bytes_range.map(|(low, high)| (low / old.scan_bytes, high / old.scan_bytes));
             Prediction { ratio, range: of_bytes.unwrap_or(of_rows) }
         });
-        Some(PlannedTable { name: TableName::from_dotted(&name), layout: new.layout, predicted })
+        let layout = layout.ok_or_else(|| not_a_plan(path, format!("{name} has no `layout`")));
+        Some(layout.map(|layout| PlannedTable { name: TableName::from_dotted(&name), layout, predicted }))
     });
-    Ok(planned.collect())
+    planned.collect()
 }

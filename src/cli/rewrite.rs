@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::common::{Common, Outcome, warn};
+use super::plan;
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::evidence::Evidence;
@@ -68,16 +69,15 @@ struct Source {
 }
 
 pub fn run(args: Args, common: &Common) -> Result<Outcome> {
-    let unreadable =
-        |why: String| Error::file(&args.plan, format!("{why}; give the output of `prunewise advise --format json`"));
-    let file: PlanFile =
-        serde_json::from_str(&input::read_text(&args.plan)?).map_err(|why| unreadable(why.to_string()))?;
+    let file: PlanFile = plan::read(&args.plan)?;
     let layouts: Vec<_> = match (file.tables, file.table.zip(file.layout)) {
         (Some(tables), _) => {
             tables.into_iter().filter_map(|table| Some((table.name, table.recommended?.layout))).collect()
         }
         (None, Some(simulated)) => vec![simulated],
-        (None, None) => return Err(unreadable("there is no `tables`, and no `table` with a `layout`".into())),
+        (None, None) => {
+            return Err(plan::not_a_plan(&args.plan, "there is no `tables`, and no `table` with a `layout`"));
+        }
     };
     let config = common.config(&[])?;
     if let Some((asked, planned)) = config.engine.zip(file.engine).filter(|(asked, planned)| asked != planned) {

@@ -63,7 +63,7 @@ impl Evidence {
         let adapter = project.as_ref().and_then(dbt::Project::engine);
         let name = match config.engine {
             Some(name) => name,
-            None if config.logs.is_empty() => adapter.ok_or_else(|| Error::usage(NO_ENGINE))?,
+            None if config.logs.is_empty() => adapter.ok_or_else(|| no_engine(project.is_some()))?,
             None => Log::open(&config, adapter)?.engine,
         };
         config.engine = Some(name);
@@ -187,4 +187,12 @@ impl Evidence {
     }
 }
 
-const NO_ENGINE: &str = "name the warehouse with --engine or as `engine` in the config";
+fn no_engine(has_project: bool) -> Error {
+    let next = "name the warehouse with --engine or as `engine` in the config";
+    match has_project {
+        true => Error::usage(format!(
+            "the dbt project's adapter has no layouts to advise on; run `prunewise dbt` for its pipeline report, or {next}"
+        )),
+        false => Error::usage(next),
+    }
+}

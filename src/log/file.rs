@@ -11,6 +11,7 @@ use super::formats::{self, Format};
 use super::mapping::Mapping;
 use super::record::{Record, Trouble};
 use super::{Entry, LeftOut, script};
+use crate::catalog;
 use crate::config::{LogField, LogSettings};
 use crate::error::{Error, Result};
 use crate::input::{BadRow, Chunk, Hints, NOT_UTF8, Row, Source, Text, field_key};
@@ -36,6 +37,8 @@ enum Body {
     Batches(Batches),
     /// Cannot be split before the dialect is known.
     Sql(Text),
+    /// Not a log.
+    Catalog,
 }
 
 pub(super) enum Batch {
@@ -71,7 +74,11 @@ impl LogFile {
         if records.names().is_empty() && !records.is_json() {
             return Ok(file(None, None, Body::Batches(Box::new(std::iter::empty()))));
         }
-        let mut mapping = Mapping::new(&records, settings).map_err(|why| Error::file(path, why))?;
+        let mapping = Mapping::new(&records, settings);
+        if !mapping.as_ref().is_ok_and(|mapping| mapping.has_query) && catalog::is_export(&records) {
+            return Ok(file(None, None, Body::Catalog));
+        }
+        let mut mapping = mapping.map_err(|why| Error::file(path, why))?;
         let mut chunks = records.chunks(&mapping.fields)?.peekable();
         let (named_engine, day_first) =
             chunks.peek().into_iter().flatten().next().map(|chunk| survey(chunk, &mapping)).unwrap_or_default();
@@ -81,9 +88,14 @@ impl LogFile {
         Ok(file(format.engine.or(named_engine), Some(format), Body::Batches(Box::new(batches))))
     }
 
+    pub fn is_catalog(&self) -> bool {
+        matches!(self.body, Body::Catalog)
+    }
+
     pub fn batches(self, dialect: Dialect) -> impl Iterator<Item = Result<(Origin, Batch)>> + Send {
         let batches = match self.body {
             Body::Batches(batches) => batches,
+            Body::Catalog => Box::new(std::iter::empty()),
             Body::Sql(text) => Box::new(script::statements(text, dialect).map(|entries| entries.map(Batch::Entries))),
         };
         batches.map(move |batch| Ok((self.origin.clone(), batch?)))

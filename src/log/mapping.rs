@@ -16,6 +16,7 @@ pub(super) struct Mapping {
     pub settings: LogSettings,
     pub decimal_comma: bool,
     pub has_time_column: bool,
+    pub has_query: bool,
 }
 
 impl Mapping {
@@ -52,6 +53,7 @@ impl Mapping {
         }
         let has_time_column = !records.is_json() && places[Time as usize].iter().any(|(_, path)| records.has(path));
         Ok(Mapping {
+            has_query: places[Query as usize].iter().any(|(_, path)| records.has(path)),
             has_time_column,
             format,
             fields,

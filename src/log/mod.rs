@@ -32,11 +32,15 @@ use crate::model::{Dialect, EngineName, TableName};
 /// Above the 16 MB that the most generous warehouse accepts.
 const MAX_STATEMENT_BYTES: usize = 20 << 20;
 
+const IS_CATALOG: &str = "this describes tables and is not a query log; give catalog exports with --schema";
+
 /// The logs of a config, ready to be read once.
 pub struct Log<'a> {
     pub engine: EngineName,
     settings: &'a LogSettings,
     engine_was_given: bool,
+    /// The files, folders and globs that `paths` came from.
+    named: &'a [PathBuf],
     paths: Vec<PathBuf>,
     /// Pipes, which cannot be opened a second time, by their place among the paths.
     opened: BTreeMap<usize, LogFile>,
@@ -63,6 +67,9 @@ impl<'a> Log<'a> {
         for (place, path) in paths.iter().enumerate() {
             if engine.is_none() {
                 let file = LogFile::open(path, &config.log)?;
+                if file.is_catalog() && config.logs.contains(path) {
+                    return Err(Error::file(path, IS_CATALOG));
+                }
                 engine = file.origin.engine;
                 opened.extend((!path.is_file()).then_some((place, file)));
             }
@@ -77,7 +84,14 @@ impl<'a> Log<'a> {
             )
         };
         let engine = engine.or(otherwise).ok_or_else(unknown)?;
-        Ok(Log { engine, settings: &config.log, engine_was_given: config.engine.is_some(), paths, opened })
+        Ok(Log {
+            engine,
+            settings: &config.log,
+            engine_was_given: config.engine.is_some(),
+            named: &config.logs,
+            paths,
+            opened,
+        })
     }
 
     /// Runs `prepare` on each entry on all cores, then `consume` on each in the order of the files.
@@ -87,9 +101,16 @@ impl<'a> Log<'a> {
         prepare: impl Fn(&Entry) -> T + Sync,
         mut consume: impl FnMut(Entry, T) + Send,
     ) -> Result<Notes> {
-        let Log { engine, settings, engine_was_given, paths, mut opened } = self;
+        let Log { engine, settings, engine_was_given, named, paths, mut opened } = self;
+        let mut skipped = Vec::new();
         let files = paths.iter().enumerate().map(|(place, path)| {
             let file = opened.remove(&place).map_or_else(|| LogFile::open(path, settings), Ok)?;
+            if file.is_catalog() {
+                if named.contains(path) {
+                    return Err(Error::file(path, IS_CATALOG));
+                }
+                skipped.push(format!("{}: skipped: {IS_CATALOG}", path.display()));
+            }
             if !engine_was_given && file.origin.engine.is_some_and(|shown| shown != engine) {
                 return Err(Error::file(
                     path,
@@ -131,7 +152,9 @@ impl<'a> Log<'a> {
         input::map_in_order(pieces.joined().map(Ok), finish_joined, |(finished, is_stand_in)| {
             accept(finished, is_stand_in)
         })?;
-        Ok(progress.notes(engine))
+        let mut notes = progress.notes(engine);
+        notes.warnings.extend(skipped);
+        Ok(notes)
     }
 }
 

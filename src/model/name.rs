@@ -36,7 +36,18 @@ pub enum Dialect {
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Default)]
 pub struct TableName(pub Vec<Name>);
 
+const SESSION: &str = "_SESSION";
+
 impl TableName {
+    /// The name of a temporary table that has to be told from a lasting one. BigQuery spells it so.
+    pub fn in_session(last: &str) -> Self {
+        TableName(vec![SESSION.into(), last.into()])
+    }
+
+    pub fn is_in_session(&self) -> bool {
+        matches!(&self.0[..], [schema, _] if schema.eq_ignore_ascii_case(SESSION))
+    }
+
     /// Splits a name as a person types it in a flag or the config.
     pub fn from_dotted(text: &str) -> Self {
         TableName(text.split('.').map(|part| part.trim().trim_matches(['`', '"']).into()).collect())

@@ -26,7 +26,7 @@ pub struct Scan {
     pub modifies: bool,
     /// The scan may stop after this many rows: a LIMIT with no ordering, grouping or join beneath it.
     pub limit: Option<u64>,
-    /// An edit of the statement's own text cannot reach the scan, as when it is inside a view.
+    /// An edit of the statement's own text cannot reach the scan, as when it is inside a view or reads an earlier state.
     pub through_view: bool,
     /// Scans with the same number come from one mention of the table, in a CTE that is used more than once.
     pub shared: Option<usize>,

@@ -39,11 +39,13 @@ pub struct Context<'a> {
     pub default_schema: &'a [Name],
     /// When the statement ran. Without it, `CURRENT_DATE` is an unknown value.
     pub now: Option<jiff::Timestamp>,
+    /// The temporary tables that earlier statements made, which hide others of the same short name.
+    pub temporary: &'a [Name],
 }
 
 impl<'a> Context<'a> {
     pub fn new(dialect: Dialect, catalog: &'a Catalog) -> Self {
-        Context { dialect, catalog, default_schema: &[], now: None }
+        Context { dialect, catalog, default_schema: &[], now: None, temporary: &[] }
     }
 }
 

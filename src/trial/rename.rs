@@ -31,8 +31,12 @@ pub fn replay(
     if is_bound || is_hidden || is_script || !is_query(&text, dialect) || !shape.statement.writes.is_empty() {
         return None;
     }
-    let context =
-        Context { default_schema: &shape.default_schema, now: run.time, ..Context::new(dialect, &evidence.catalog) };
+    let context = Context {
+        default_schema: &shape.default_schema,
+        now: run.time,
+        temporary: &shape.temporary,
+        ..Context::new(dialect, &evidence.catalog)
+    };
     let derived = layout.derived().into_iter().map(|(name, expr)| (name.clone(), expr.clone())).collect_vec();
     let rewritten = match shape.fixed && evidence.config.objective == Objective::Cost || derived.is_empty() {
         true => text.clone(),

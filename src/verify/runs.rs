@@ -9,7 +9,8 @@ use super::estimate::Moments;
 use super::shape::{Parameters, Shape, word_hash};
 use crate::log::{Entry, LeftOut};
 use crate::model::{Dialect, Name, TableName, Usage};
-use crate::sql::fingerprint::{fingerprint, mask};
+use crate::sql;
+use crate::sql::fingerprint::{fingerprint, mask, mask_unparsed};
 
 /// Past this many sets of literals, new ones are kept by their class alone.
 const MAX_GROUPS: usize = 200_000;
@@ -104,7 +105,9 @@ impl Runs {
         let (text, print) = (&entry.text, fingerprint(&entry.text, self.dialect));
         let shape = self.shapes.entry(print.hash).or_insert_with(|| Shape::new(text, &print, &self.derived));
         let query = self.queries.entry(shape.key).or_insert_with(|| {
-            let line = mask(text, self.dialect).split_whitespace().collect::<Vec<_>>().join(" ");
+            let parses = sql::analyze(text, &sql::Context::new(self.dialect, &Default::default())).is_ok();
+            let masked = if parses { mask(text, self.dialect) } else { mask_unparsed(text, self.dialect) };
+            let line = masked.split_whitespace().collect::<Vec<_>>().join(" ");
             let sql = line.chars().take(QUOTED_CHARACTERS).collect();
             Query { sql, counts: Counts::default(), groups: BTreeMap::new(), words: std::mem::take(&mut shape.words) }
         });

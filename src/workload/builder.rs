@@ -12,13 +12,14 @@ use super::compact::Compactor;
 use super::coverage::Ledger;
 use super::names::{self, Names};
 use super::runs::{self, Run, Sample};
+use super::temporary::{Activity, Makers};
 use super::{Coverage, Shape, UnparsedShape, Workload, sender};
 use crate::config::Config;
 use crate::engine::Engine;
 use crate::input;
 use crate::log::{Entry, LeftOut};
 use crate::model::{Billing, Catalog, Dialect, TableName, Totals};
-use crate::sql::fingerprint::{Fingerprint, fingerprint, mask};
+use crate::sql::fingerprint::{Fingerprint, fingerprint, mask_unparsed};
 use crate::sql::{self, NotAnalyzed};
 
 const RUNS_PER_SHAPE: usize = 512;
@@ -75,6 +76,7 @@ struct Draft {
     script: Option<u64>,
     unclosed: bool,
     sample: Sample,
+    activity: Activity,
     failure: Option<NotAnalyzed>,
 }
 
@@ -165,7 +167,8 @@ impl<'a> Builder<'a> {
             self.drafts.push(Draft { key, shape, time, script, unclosed, ..Draft::default() });
             self.drafts.len() - 1
         });
-        let Draft { shape, sample, .. } = &mut self.drafts[place];
+        let Draft { shape, sample, activity, .. } = &mut self.drafts[place];
+        activity.add_run(user.as_deref(), time, self.entries);
         shape.count += weight;
         shape.usage.add(&usage, weight);
         shape.fixed |= fixed;
@@ -198,6 +201,16 @@ impl<'a> Builder<'a> {
         drafts.par_iter_mut().for_each_init(Compactor::default, |compactor, draft| {
             self.complete(draft, catalog, compactor);
             bar.inc(1);
+        });
+        let makers = Makers::of(drafts.iter().map(|draft| (&draft.shape.statement, draft.activity)));
+        drafts.par_iter_mut().for_each_init(Compactor::default, |compactor, draft| {
+            draft.shape.temporary = makers.hiding(&draft.shape.statement, &draft.activity, catalog);
+            if !draft.shape.temporary.is_empty() {
+                self.analyze(draft, catalog, compactor);
+            }
+            if self.sampling == Sampling::CountsOnly && draft.failure.is_none() {
+                draft.shape.text = String::new();
+            }
         });
         let (names, mut ambiguous) = Names::of(drafts.iter().map(|draft| &draft.shape.statement));
         drafts.iter_mut().for_each(|draft| names.complete(&mut draft.shape.statement));
@@ -247,11 +260,13 @@ impl<'a> Builder<'a> {
         shape.runs = std::mem::take(&mut draft.sample).finish(self.sample_size, shape.count);
         shape.cache_hits = self.cache_hits.get(&draft.key).copied().unwrap_or(0.0);
         shape.dbt_node = shape.dbt_node.take().or_else(|| self.script_nodes.get(&draft.script?).cloned());
+        self.analyze(draft, catalog, compactor);
+    }
+
+    fn analyze(&self, draft: &mut Draft, catalog: &Catalog, compactor: &mut Compactor) {
+        let shape = &mut draft.shape;
         let analyzed = sql::analyze(&shape.text, &super::context(shape, draft.time, self.dialect, catalog));
         draft.failure = analyzed.map(|statement| shape.statement = compactor.copy(&statement)).err();
-        if self.sampling == Sampling::CountsOnly && draft.failure.is_none() {
-            shape.text = String::new();
-        }
     }
 
     fn costliest(&self, unparsed: Vec<(Shape, NotAnalyzed)>, coverage: &Coverage) -> Vec<UnparsedShape> {
@@ -260,7 +275,8 @@ impl<'a> Builder<'a> {
             .into_iter()
             .sorted_by(|(a, _), (b, _)| cost(b).total_cmp(&cost(a)).then(b.count.total_cmp(&a.count)));
         let describe = |(shape, why): (Shape, NotAnalyzed)| {
-            let text = if self.config.report.show_literals { shape.text } else { mask(&shape.text, self.dialect) };
+            let text =
+                if self.config.report.show_literals { shape.text } else { mask_unparsed(&shape.text, self.dialect) };
             let text = text.split_whitespace().join(" ").chars().take(UNPARSED_CHARACTERS).collect();
             UnparsedShape {
                 id: shape.id,

@@ -7,6 +7,7 @@ mod names;
 mod runs;
 mod sender;
 mod tally;
+mod temporary;
 #[cfg(test)]
 mod tests;
 
@@ -45,6 +46,8 @@ pub struct Shape {
     /// That text's scans and writes.
     pub statement: Statement,
     pub default_schema: Vec<Name>,
+    /// The short names in it that mean temporary tables which other statements made.
+    pub temporary: Vec<Name>,
     /// How many times it ran. Only a log with weights makes this fractional.
     pub count: f64,
     /// Further runs that the result cache answered.
@@ -84,5 +87,10 @@ impl Workload {
 }
 
 fn context<'a>(shape: &'a Shape, now: Option<Timestamp>, dialect: Dialect, catalog: &'a Catalog) -> Context<'a> {
-    Context { default_schema: &shape.default_schema, now, ..Context::new(dialect, catalog) }
+    Context {
+        default_schema: &shape.default_schema,
+        now,
+        temporary: &shape.temporary,
+        ..Context::new(dialect, catalog)
+    }
 }

@@ -92,7 +92,7 @@ fn cash_and_capacity_stay_apart_and_unknown_stays_unknown() {
         (coverage.understood, coverage.unmeasured, shapes[1].usage.spend()),
         (Some(0.75), 1, Default::default())
     );
-    assert_eq!(coverage.unparsed[0].text, "SELECT ? FROM t WHERE");
+    assert_eq!(coverage.unparsed[0].text, "SELECT …");
 }
 
 #[test]

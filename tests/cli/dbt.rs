@@ -195,3 +195,9 @@ fn bad_artifacts_are_refused_by_name() {
         );
     }
 }
+
+#[test]
+fn advice_on_a_duckdb_project_points_to_the_dbt_command() {
+    let output = Folder::new().run(&["advise", "--schema", &repository("tests/cli/dbt/1.10")]);
+    assert!(output.code == 2 && output.stderr.contains("`prunewise dbt`"), "{}", output.stderr);
+}

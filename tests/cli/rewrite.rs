@@ -30,6 +30,11 @@ fn filters_are_added_where_they_keep_the_result() {
         "MERGE shop.orders t USING s ON t.id = s.id AND t.rating = 2« AND (t.band = 2 OR t.band IS NULL)» WHEN MATCHED THEN DELETE",
         "SELECT * FROM (SELECT rating FROM shop.orders LIMIT 9) WHERE rating = 2",
         "SELECT 1 FROM dev.orders WHERE rating = 2",
+        "SELECT id FROM shop.orders AS band WHERE rating = 2« AND (band.band = 2 OR band.band IS NULL)»",
+        "SELECT id FROM shop.orders FOR SYSTEM_TIME AS OF '2025-01-01' WHERE rating = 2",
+        "CREATE TEMP TABLE orders AS SELECT 2.0 rating; SELECT 1 FROM orders WHERE rating = 2; \
+         SELECT 1 FROM shop.orders WHERE rating = 2« AND (band = 2 OR band IS NULL)»; \
+         DROP TABLE orders; SELECT 1 FROM orders WHERE rating = 2« AND (band = 2 OR band IS NULL)»",
     ] {
         let original: String = marked.split(['«', '»']).step_by(2).collect();
         let expected = marked.replace(['«', '»'], "");
@@ -44,6 +49,7 @@ fn stderr_says_what_changes_and_what_was_left() {
         ("SELECT * FROM shop.orders WHERE rating = 2", "now also returns band"),
         ("DECLARE r FLOAT64 DEFAULT 2; SELECT 1 FROM shop.orders WHERE rating = r", "a parameter or a variable"),
         ("UPDATE shop.orders SET rating = 1 WHERE TRUE", "sets rating of acme.shop.orders but not band"),
+        ("SELECT id FROM `acme.shop.orders` FOR SYSTEM_TIME AS OF '2025-01-01' WHERE rating = 2", "time travel"),
         ("INSERT shop.orders (id) VALUES (1)", "have it fill band"),
     ] {
         let output = rewrite(sql);

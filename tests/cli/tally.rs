@@ -46,7 +46,7 @@ fn counts_filters_joins_and_groupings() {
 fn literals_and_users_stay_out_of_the_report_unless_asked_for() {
     let folder = folder();
     let report = folder.run(&["tally", "jobs.csv"]).stdout;
-    assert!(report.contains("60% of the spend was understood") && report.contains("SELECT ? FROM WHERE"), "{report}");
+    assert!(report.contains("60% of the spend was understood") && report.contains("SELECT …"), "{report}");
     assert!(!report.contains("Quito") && !report.contains("example.com"), "{report}");
     let report = folder.run(&["tally", "jobs.csv", "--show-literals", "--show-users"]).stdout;
     assert!(report.contains("Quito") && report.contains("app@example.com, etl@example.com"), "{report}");
@@ -59,4 +59,51 @@ fn flags_choose_a_part_of_the_log() {
     assert_eq!(analyzed(&["--since", "2024-05-02", "--until", "2024-05-02"]), 1);
     assert_eq!(analyzed(&["--only-user", "etl@*"]), 2);
     assert_eq!(analyzed(&["--only-table", "users"]), 1);
+}
+
+#[test]
+fn a_temporary_table_hides_only_the_short_name_and_only_from_its_makers() {
+    for (schema, settings) in [("s.t", ""), ("p.s.t", "[log]\ndefault_schema = 'p.s'")] {
+        let folder = Folder::new();
+        folder.write("prunewise.toml", format!("engine = 'bigquery'\nschema = ['schema.sql']\n{settings}"));
+        folder.write("schema.sql", format!("CREATE TABLE {schema} (a INT64, b INT64)"));
+        folder.write(
+            "log.csv",
+            "user,start_time,query
+etl,2025-01-01 09:00:00,SELECT 1 FROM t WHERE b < 1
+etl,2025-01-01 10:00:00,CREATE TEMP TABLE t AS SELECT 5 a; SELECT * FROM t WHERE a = 5; SELECT 1 FROM s.t WHERE b = 1
+etl,2025-01-01 10:01:00,SELECT 1 FROM t WHERE a > 5
+etl,2025-01-01 10:02:00,SELECT 1 FROM s.t WHERE b > 1
+bi,2025-01-01 10:03:00,SELECT 1 FROM t WHERE b >= 1
+etl,2025-01-09 10:00:00,SELECT 1 FROM t WHERE b <= 1
+",
+        );
+        let tables = &folder.json(&["tally", "log.csv"])["tables"];
+        assert_eq!(tables.as_array().unwrap().len(), 1, "{tables}");
+        assert!(tables[0]["scans"] == 5 && tables[0]["filters"][0]["scans"] == 5, "{tables}");
+    }
+}
+
+#[test]
+fn nothing_past_a_quote_or_comment_mark_is_shown_of_sql_that_does_not_parse() {
+    let folder = Folder::new();
+    let ends =
+        ["", "AND c = 'O'Brien SECRET' AND a = 1", "// SECRET", "/* a /* b */ SECRET */ x", "AND c = $a$SECRET$a$ x y"];
+    let rows = ends.map(|end| format!("SELECT a FROM s.t WHERE a = 1 {end}\n"));
+    folder.write("log.csv", format!("query\n{}", rows.concat()));
+    let shown =
+        |flags: &[&str]| folder.json(&[&["tally", "log.csv", "--engine", "bigquery"], flags].concat()).to_string();
+    assert!(!shown(&[]).contains("SECRET") && shown(&[]).contains("a = ? AND c = …"), "{}", shown(&[]));
+    assert!(shown(&["--show-literals"]).contains("Brien SECRET"));
+}
+
+#[test]
+fn a_catalog_export_is_skipped_in_a_folder_of_logs_and_refused_by_name() {
+    let folder = Folder::new();
+    folder.write("all/columns.csv", "database,table,name,type\ns,t,a,Int64\n");
+    folder.write("all/log.csv", "query\nSELECT a FROM s.t\n");
+    for (path, code) in [("all", 0), ("all/*.csv", 0), ("all/columns.csv", 2)] {
+        let output = folder.run(&["tally", path, "--engine", "clickhouse"]);
+        assert!(output.code == code && output.stderr.contains("--schema"), "{path}: {}", output.stderr);
+    }
 }

@@ -182,17 +182,19 @@ fn frozen(table: &Table) -> Option<String> {
     match table_engine(table) {
         "MergeTree" | "ReplicatedMergeTree" | "SharedMergeTree" => {}
         engine if engine.ends_with("MergeTree") => {
-            return Some(format!("a {engine} merges rows that share its keys, so other keys would change its rows"));
+            return Some(format!(
+                "The {engine} engine merges rows that share its keys, so other keys would change its rows."
+            ));
         }
-        engine => return Some(format!("a {engine} table has no sort key of its own")),
+        engine => return Some(format!("A table with the {engine} engine has no sort key of its own.")),
     }
     if table.option("sample by").is_some() {
         return Some(
-            "its SAMPLE BY expression has to stay in the sort key, and decides which rows SAMPLE gives".into(),
+            "Its SAMPLE BY expression has to stay in the sort key, and decides which rows SAMPLE gives.".into(),
         );
     }
     let rolls_up = table.option("ttl").is_some_and(|ttl| ttl.to_ascii_uppercase().contains("GROUP BY"));
-    rolls_up.then(|| "its TTL rolls rows up by a prefix of the sort key".into())
+    rolls_up.then(|| "Its TTL rolls rows up by a prefix of the sort key.".into())
 }
 
 /// Whether the index can turn a range on the raw column into a range on the key.

@@ -41,7 +41,7 @@ impl Engine for Databricks {
             orders: if is_partitioned { vec![Order::Hilbert, Order::ZOrder] } else { vec![Order::Hilbert] },
             min_partition_bytes: GIB / USUAL_COMPRESSION,
             min_table_bytes: 512.0 * MIB / USUAL_COMPRESSION,
-            frozen: format.map(|format| format!("it is a {format} table, and only Delta tables can be clustered")),
+            frozen: format.map(|format| format!("It is a {format} table, and only Delta tables can be clustered.")),
             keys_are_immutable: false,
         }
     }

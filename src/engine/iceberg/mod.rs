@@ -48,7 +48,7 @@ impl Engine for Iceberg {
             orders: vec![Order::Linear],
             min_partition_bytes: ROW_GROUP_BYTES / USUAL_COMPRESSION,
             min_table_bytes: 2.0 * ROW_GROUP_BYTES / USUAL_COMPRESSION,
-            frozen: table.option("partitioned_by").map(|_| "it is a Hive or Delta table, not an Iceberg one".into()),
+            frozen: table.option("partitioned_by").map(|_| "It is a Hive or Delta table, not an Iceberg one.".into()),
             keys_are_immutable: false,
         }
     }

@@ -40,7 +40,7 @@ impl Engine for Snowflake {
             min_partition_bytes: 0.0,
             // Some sixteen micro-partitions.
             min_table_bytes: GIB,
-            frozen: table.option("hybrid").map(|_| "a hybrid table is ordered by its primary key".into()),
+            frozen: table.option("hybrid").map(|_| "A hybrid table is ordered by its primary key.".into()),
             keys_are_immutable: false,
         }
     }

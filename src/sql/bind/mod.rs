@@ -45,8 +45,9 @@ pub struct Binder<'a> {
     pub planned: &'a [Table],
     pub default_schema: Vec<Name>,
     pub variables: FxHashMap<Name, Constant>,
-    /// The tables that a script has made, which hide the catalog's.
-    pub temporary: Vec<TableName>,
+    /// The tables that a script has made, which hide the catalog's: the fullest name that means each, and the name
+    /// under which it is scanned.
+    pub temporary: Vec<(TableName, TableName)>,
     pub mentions: Vec<Mention>,
     pub ambiguous: Vec<String>,
     /// The SELECTs being bound, innermost last.
@@ -120,7 +121,11 @@ impl<'a> Binder<'a> {
             moving: false,
             default_schema: context.default_schema.to_vec(),
             variables: FxHashMap::default(),
-            temporary: Vec::new(),
+            temporary: context
+                .temporary
+                .iter()
+                .map(|name| (TableName(vec![name.clone()]), TableName::in_session(name)))
+                .collect(),
             mentions: Vec::new(),
             ambiguous: Vec::new(),
             frames: Vec::new(),
@@ -169,8 +174,9 @@ impl<'a> Binder<'a> {
     }
 
     fn resolve(&self, written: TableName) -> names::Resolved<'a> {
-        match self.temporary.iter().find(|name| name.resembles(&written) && name.0.len() >= written.0.len()) {
-            Some(name) => names::Resolved { name: name.clone(), table: None, shards: None, ambiguous: false },
+        let hides = |name: &TableName| name.resembles(&written) && name.0.len() >= written.0.len();
+        match self.temporary.iter().find(|(name, _)| self.view_depth == 0 && hides(name)) {
+            Some((_, name)) => names::Resolved { name: name.clone(), table: None, shards: None, ambiguous: false },
             None => {
                 let found = names::resolve(written, self.context.dialect, self.context.catalog, &self.default_schema);
                 let planned = self.planned.iter().find(|table| table.name.resembles(&found.name));

@@ -212,6 +212,15 @@ pub fn mask(text: &str, dialect: Dialect) -> String {
     masked.trim().lines().map(str::trim_end).filter(|line| !line.is_empty()).join("\n")
 }
 
+/// As `mask`, up to the first quote or comment mark. In SQL that does not parse, their ends cannot be trusted.
+pub fn mask_unparsed(text: &str, dialect: Dialect) -> String {
+    const MARKS: [&str; 13] = ["'", "\"", "`", "$", "‘", "’", "“", "”", "#", "--", "//", "/*", "*/"];
+    match MARKS.iter().filter_map(|mark| text.find(mark)).min() {
+        Some(cut) => format!("{} …", mask(&text[..cut], dialect)).trim_start().into(),
+        None => mask(text, dialect),
+    }
+}
+
 /// The offset after each semicolon that ends a statement.
 pub fn statement_ends(text: &[u8], dialect: Dialect) -> impl Iterator<Item = usize> {
     let mut at = 0;

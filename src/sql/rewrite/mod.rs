@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use self::edits::Edits;
 use super::bind::{PARTLY_KNOWN, Place, Purpose};
-use super::names::{listed, pseudo_column};
+use super::names::{listed, pseudo_column, same};
 use super::script::{self, Analysis};
 use super::{Context, Result};
 use crate::engine::Spelling;
@@ -56,12 +56,13 @@ pub fn rewrite(text: &str, context: &Context, plans: &[NewColumns]) -> Result<Re
     let mut shared = SharedValues::default();
     for (plan, table) in plans.iter().zip(&tables) {
         let name = &plan.table.name;
+        let is_candidate = |found: &TableName| found.resembles(name) && !found.is_in_session();
         let is_meant = |found: &TableName| {
-            found.resembles(name)
+            is_candidate(found)
                 && tables.iter().filter(|other| other.name.resembles(found)).count() == 1
                 && !before.statement.ambiguous.contains(&found.to_string())
         };
-        for (index, scan) in before.statement.scans.iter().enumerate().filter(|(_, scan)| scan.table.resembles(name)) {
+        for (index, scan) in before.statement.scans.iter().enumerate().filter(|(_, scan)| is_candidate(&scan.table)) {
             if !is_meant(&scan.table) {
                 notes.push(format!(
                     "{} could be more than one table, so it is not rewritten; give its whole name",
@@ -96,9 +97,11 @@ pub fn rewrite(text: &str, context: &Context, plans: &[NewColumns]) -> Result<Re
     for addition in &additions {
         let mention = &before.mentions[addition.mention];
         let bare = spelling.name(&addition.column.name);
-        let needs_qualifier = !mention.alone && mention.place != Place::Subquery;
-        let subject =
-            if needs_qualifier { format!("{}.{bare}", mention.alias.as_ref().unwrap_or(&mention.name)) } else { bare };
+        let is_wrapped = mention.place == Place::Subquery;
+        let label = mention.alias.as_ref().filter(|_| !is_wrapped).unwrap_or(&mention.name);
+        // A bare name that is also the table's would mean its whole row.
+        let needs_qualifier = !(mention.alone || is_wrapped) || same(&label.value, &addition.column.name);
+        let subject = if needs_qualifier { format!("{label}.{bare}") } else { bare };
         match edits.add(mention, spelling.condition(&subject, &addition.values, addition.column.kind)) {
             Some(()) => made.push(addition),
             None => {
@@ -153,9 +156,8 @@ fn addition<'p>(
     let why = match () {
         _ if !is_known(expr) => Some("its expression cannot be evaluated here"),
         _ if scan.through_view && own != any => {
-            Some("the table is read through a view, a quoted statement or a MERGE that needs every row")
+            Some("the table is read through a view, time travel, a quoted statement or a MERGE that needs every row")
         }
-
         _ if scan.filter.tests().iter().any(|test| test.values.is_none() && is_source(&test.column)) => {
             Some("a filter on its source uses the clock, a parameter or a variable")
         }

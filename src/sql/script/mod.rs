@@ -9,13 +9,13 @@ mod writes;
 use std::rc::Rc;
 
 use sqlparser::ast::{self, ObjectName, SetExpr};
-use sqlparser::tokenizer::{Token, TokenWithSpan};
+use sqlparser::tokenizer::{Location, Token, TokenWithSpan};
 
-use super::bind::{Binder, Mention, Purpose};
+use super::bind::{Binder, Mention, Place, Purpose};
 use super::plan::Relation;
 use super::push::Pusher;
 use super::tokens::{self, expect_end, is_any, is_at, seek, starts_query, starts_with, unexpected, word};
-use super::{Context, NotAnalyzed, Result};
+use super::{Context, NotAnalyzed, Result, repair};
 use crate::model::{Dialect, Name, Statement, Table, WriteKind};
 
 type Tokens = Vec<TokenWithSpan>;
@@ -46,7 +46,6 @@ const OTHER_STATEMENTS: &[&str] = &[
     "DESCRIBE",
     "DETACH",
     "DISCARD",
-    "DROP",
     "END",
     "EXCHANGE",
     "EXISTS",
@@ -105,6 +104,8 @@ struct Script<'a> {
     /// Variables that are set in a script with branches or loops, so that their value at any point is not known.
     unsteady: Vec<Name>,
     quoted_depth: usize,
+    /// Where the names and aliases start that a time-travel clause follows, in order.
+    in_the_past: Vec<Location>,
 }
 
 /// `planned` are tables whose definitions take the place of the catalog's.
@@ -116,19 +117,37 @@ pub fn run(text: &str, context: &Context, purpose: Purpose, planned: &[Table]) -
         dialect,
         unsteady: Vec::new(),
         quoted_depth: 0,
+        in_the_past: Vec::new(),
     };
     script.binder.planned = planned;
     script.run(text)?;
-    let Script { binder, pusher: Pusher { mut statement, mentions: mention_of, .. }, .. } = script;
+    let Script { mut binder, pusher: Pusher { mut statement, mentions: mention_of, .. }, in_the_past, .. } = script;
+    // An earlier state of a table may lack a new column.
+    for mention in &mut binder.mentions {
+        if mention.alias.iter().chain([&mention.name]).any(|name| in_the_past.binary_search(&name.span.start).is_ok()) {
+            mention.place = Place::Nowhere;
+        }
+    }
     let mut uses = vec![0; binder.mentions.len()];
     mention_of.iter().flatten().for_each(|&mention| uses[mention] += 1);
     for (scan, mention) in statement.scans.iter_mut().zip(&mention_of) {
         scan.shared = mention.filter(|&mention| uses[mention] > 1);
-        scan.through_view |=
-            mention.is_none_or(|mention| binder.mentions[mention].place == super::bind::Place::Nowhere);
+        scan.through_view |= mention.is_none_or(|mention| binder.mentions[mention].place == Place::Nowhere);
     }
     statement.ambiguous = binder.ambiguous;
     Ok(Analysis { statement, mentions: binder.mentions, mention_of })
+}
+
+fn starts_time_travel(tokens: &[TokenWithSpan], dialect: Dialect) -> bool {
+    match dialect {
+        Dialect::Snowflake => is_at(tokens, 1, &Token::LParen) && is_any(&tokens[0], &["AT", "BEFORE", "CHANGES"]),
+        Dialect::Databricks if tokens[0].token == Token::AtSign => true,
+        _ => {
+            let clause = &tokens[usize::from(is_any(&tokens[0], &["FOR"]))..];
+            starts_with(clause, &["SYSTEM", "TIME", "AS", "OF"])
+                || clause.get(1..).is_some_and(|rest| starts_with(rest, &["AS", "OF"]))
+        }
+    }
 }
 
 fn split(mut tokens: Tokens) -> Vec<Tokens> {
@@ -170,7 +189,12 @@ fn control_flow(tokens: &[TokenWithSpan]) -> Option<(usize, bool)> {
 
 impl<'a> Script<'a> {
     fn run(&mut self, text: &str) -> Result<()> {
-        let mut statements = split(tokens::tokenize(text, self.dialect)?);
+        let written = tokens::as_written(text, self.dialect)?;
+        if self.quoted_depth == 0 {
+            let clauses = (1..written.len()).filter(|&at| starts_time_travel(&written[at..], self.dialect));
+            self.in_the_past = clauses.map(|at| written[at - 1].span.start).collect();
+        }
+        let mut statements = split(repair::repair(written, self.dialect));
         if statements.iter().any(|tokens| control_flow(tokens).is_some_and(|(_, branches)| branches)) {
             for tokens in &statements {
                 for set in (0..tokens.len()).filter(|&at| is_any(&tokens[at], &["SET"])) {
@@ -230,6 +254,10 @@ impl<'a> Script<'a> {
             "EXPORT" => self.trailing_query(tokens),
             "ASSERT" => self.subqueries(&tokens),
             "COPY" | "LOAD" => self.load(&tokens),
+            "DROP" => {
+                self.drop_table(&tokens);
+                Ok(())
+            }
             "USE" => self.use_schema(&tokens),
             "ALTER" if self.dialect == Dialect::ClickHouse => self.mutation(tokens),
             "UNLOAD" | "EXECUTE" => match (tokens.get(2).map(|token| &token.token), tokens.get(3)) {
@@ -267,6 +295,7 @@ impl<'a> Script<'a> {
         }
         let (relation, write) = match statement {
             ast::Statement::Query(query) => {
+                let relation = self.binder.query(query)?;
                 if let SetExpr::Select(select) = &*query.body
                     && let Some(into) = &select.into
                 {
@@ -277,7 +306,7 @@ impl<'a> Script<'a> {
                     };
                     name.iter().for_each(|name| self.write(name, WriteKind::Replace, into.temporary));
                 }
-                (self.binder.query(query)?, None)
+                (relation, None)
             }
             ast::Statement::Update(update) => self.binder.update(update)?,
             ast::Statement::Delete(delete) => self.binder.delete(delete)?,

@@ -11,15 +11,36 @@ use sqlparser::tokenizer::{Token, TokenWithSpan};
 impl Script<'_> {
     pub(super) fn write(&mut self, name: &ObjectName, kind: WriteKind, temporary: bool) {
         let table = match names::written(name, self.dialect) {
-            // A temporary table hides the catalog's table of the same name.
-            Some(written) if temporary => {
-                names::resolve(written, self.dialect, &Default::default(), &self.binder.default_schema).name
-            }
+            Some(written) if temporary => self.make_temporary(written),
             Some(_) => self.binder.table_name(name).unwrap_or_default(),
             None => return,
         };
-        self.binder.temporary.extend(temporary.then(|| table.clone()));
         self.record(Write { table, kind, updated: Vec::new(), temporary });
+    }
+
+    /// Hides any lasting table of this name from here on, and gives a name that is not that table's.
+    fn make_temporary(&mut self, written: TableName) -> TableName {
+        let resolve = |catalog| names::resolve(written.clone(), self.dialect, catalog, &self.binder.default_schema);
+        let no_tables = Default::default();
+        let (full, known) = (resolve(&no_tables).name, resolve(self.binder.context.catalog));
+        // Only Snowflake puts a temporary table in the default schema. dbt's scratch names are never a lasting table's.
+        let is_in_schema =
+            written.0.len() > 1 || self.dialect == Dialect::Snowflake || written.last().contains("__dbt_");
+        let meant_by = if is_in_schema { full.clone() } else { written };
+        let clashes = meant_by != full
+            || known.ambiguous
+            || known.table.is_some_and(|table| table.kind != TableKind::Temporary)
+            || self.binder.planned.iter().any(|table| table.name.resembles(&full));
+        let name = if clashes { TableName::in_session(full.last()) } else { full };
+        self.binder.temporary.push((meant_by, name.clone()));
+        name
+    }
+
+    /// Once a temporary table is dropped, its name means the lasting table again.
+    pub(super) fn drop_table(&mut self, tokens: &[TokenWithSpan]) {
+        let name = self.name_after(tokens, 1, &["TEMPORARY", "TABLE", "IF", "EXISTS"]).ok();
+        let dropped = name.and_then(|name| self.binder.table_name(&name));
+        self.binder.temporary.retain(|(_, name)| Some(name) != dropped.as_ref());
     }
 
     pub(super) fn record(&mut self, mut write: Write) {
@@ -31,7 +52,7 @@ impl Script<'_> {
         write.temporary |= in_session
             || is_listed
             || write.table.last().starts_with('#')
-            || self.binder.temporary.contains(&write.table);
+            || self.binder.temporary.iter().any(|(_, name)| *name == write.table);
         self.pusher.statement.writes.push(write);
     }
 
