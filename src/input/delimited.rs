@@ -184,8 +184,9 @@ impl Style {
     }
 }
 
+/// A row of nothing but dashes is a ruler, or a row of units with none to give.
 fn is_blank(record: &ByteRecord) -> bool {
-    record.as_slice().iter().all(u8::is_ascii_whitespace)
+    record.as_slice().iter().all(|&byte| byte.is_ascii_whitespace() || byte == b'-' && record.len() > 1)
 }
 
 /// Undoes the backslash escapes of tab-separated text. A backslash before anything else stays.

@@ -20,7 +20,8 @@ pub struct Scored {
 /// they take with even odds at first.
 const ROUNDS: [(usize, f64, f64); 3] = [(8, 0.3, 0.04), (4, 0.25, 0.015), (2, 0.3, 0.005)];
 const START_SHARE: f64 = 0.15;
-/// A round that gains less than this is the last.
+const FEW_DIMENSIONS: usize = 3;
+/// With few dimensions, a round that gains less than this is the last.
 const STALLED: f64 = 0.005;
 const STARTERS: usize = 8;
 
@@ -79,7 +80,8 @@ impl Annealer<'_> {
                 .is_none_or(|best| ends.iter().all(|end: &Scored| end.score > best.score * (1.0 - STALLED)));
             found.extend(ends);
             simulations.extend(spent);
-            if has_stalled {
+            // Among many columns, a round can gain nothing and still be far from the best.
+            if has_stalled && self.judge.space.dimensions.len() <= FEW_DIMENSIONS {
                 break;
             }
         }

@@ -121,3 +121,14 @@ fn a_float_is_flagged_and_buckets_are_proposed() {
     assert!(buckets[0]["sql"].as_str().unwrap().contains("FLOOR(restaurant_ratings)"), "{}", buckets[0]);
     assert!(buckets[2]["sql"].as_str().unwrap().contains("restaurant_ratings < 4"), "{}", buckets[2]);
 }
+
+#[test]
+fn a_row_of_dashes_under_the_header_is_not_a_row() {
+    let folder = Folder::new();
+    folder.write("t.csv", "a,b\n-,-\n1,2\n3,4\n");
+    let profile = folder.json(&["profile", "--sample", "t.csv", "--engine", "bigquery"]);
+    assert_eq!(
+        (&profile["tables"][0]["sample_rows"], &profile["tables"][0]["columns"][0]["width"]),
+        (&2.into(), &8.0.into())
+    );
+}
