@@ -11,7 +11,7 @@ use super::study::{Study, arrange};
 use crate::cost::CostModel;
 use crate::model::Layout;
 use crate::search::{self, Limits, Request, complexity};
-use crate::simulate::{Arrangement, Read};
+use crate::simulate::{Arrangement, Options, Read};
 
 const MOST_SEARCH_READS: usize = 800;
 /// An intricate layout has to beat the best simple one by this share.
@@ -69,13 +69,17 @@ impl Study<'_> {
                 || self.estimator.simulator.partition_count(&arrangement) <= self.room().most_now.max(1.0);
             fits.then(|| Finalist { score: self.score(&arrangement), arrangement, is_simple })
         });
-        let mut finalists: Vec<_> = finalists.collect();
-        let handicapped = |finalist: &Finalist| {
-            finalist.score
-                * complexity(&finalist.arrangement.layout(), &subject.table.layout)
-                * if finalist.is_simple { 1.0 } else { 1.0 + SIMPLE_MARGIN }
-        };
-        finalists.sort_by(|a, b| handicapped(a).total_cmp(&handicapped(b)));
+        let handicapped = finalists.map(|finalist| {
+            let margin = if finalist.is_simple { 1.0 } else { 1.0 + SIMPLE_MARGIN };
+            (
+                self.hedged_score(&finalist)
+                    * complexity(&finalist.arrangement.layout(), &subject.table.layout)
+                    * margin,
+                finalist,
+            )
+        });
+        let ranked = handicapped.collect::<Vec<_>>().into_iter().sorted_by(|a, b| a.0.total_cmp(&b.0));
+        let mut finalists = ranked.map(|(_, finalist)| finalist).collect_vec();
         let best_simple = finalists.iter().position(|finalist| finalist.is_simple);
         finalists
             .par_iter_mut()
@@ -85,18 +89,44 @@ impl Study<'_> {
         Choice { finalists, simulations: found.simulations, held_out: (search_rows..subject.profile.rows, later) }
     }
 
+    /// Where the block size is a guess, a layout should not win by where blocks of just that size happen to end.
+    fn hedged_score(&self, finalist: &Finalist) -> f64 {
+        let (blocks, arrangement) = (self.estimator.blocks, &finalist.arrangement);
+        if blocks.finest == blocks.coarsest {
+            return finalist.score;
+        }
+        let others = [0.5, 0.7, 1.4, 2.0].map(|factor| {
+            let options = Options { block_rows: blocks.likely * factor, ..self.estimator.options(true) };
+            self.cost.score(self.reads(), arrangement, &self.estimator.rows(arrangement, options), true)
+        });
+        (finalist.score + others.iter().sum::<f64>()) / 5.0
+    }
+
     /// The search indexes every filtered column. Today's indexes stay, since other queries may need them.
     fn drop_idle_indexes(&self, finalist: &mut Finalist) {
         let (existing, most) = (&self.subject.table.layout.indexed, finalist.score * (1.0 + INDEX_MARGIN));
         let added = finalist.arrangement.indexed.iter().filter(|name| !existing.contains(name)).cloned().collect_vec();
         finalist.arrangement.indexed = [&existing[..], &added].concat();
+        let before = finalist.arrangement.indexed.len();
+        let hurried = |arrangement: &Arrangement| {
+            let options = Options { hurried: true, ..self.estimator.options(true) };
+            self.cost.score(self.reads(), arrangement, &self.estimator.simulator.rows_read(arrangement, options), true)
+        };
         for name in added {
             let mut without = finalist.arrangement.clone();
             without.indexed.retain(|other| *other != name);
-            let score = self.score(&without);
-            if score <= most {
-                (finalist.arrangement, finalist.score) = (without, score);
+            // The sparse index is slow to ask, and can stand in only for an index on a key's own column.
+            let is_keyed = without.cluster.iter().any(|key| key.key.expr.sources() == [&name]);
+            let is_idle = match is_keyed {
+                true => self.score(&without) <= most,
+                false => hurried(&without) <= hurried(&finalist.arrangement) * (1.0 + INDEX_MARGIN),
+            };
+            if is_idle {
+                finalist.arrangement = without;
             }
+        }
+        if finalist.arrangement.indexed.len() < before {
+            finalist.score = self.score(&finalist.arrangement);
         }
     }
 

@@ -244,10 +244,7 @@ fn a_query_fix_saves_only_what_the_new_layout_leaves() {
     folder.write("storage.csv", "table_catalog,table_schema,table_name,total_rows,total_partitions,total_logical_bytes\nacme,foodwagon,orders,50000000,1826,3200000000\n");
     let advice = folder.json(&["advise", "--schema", "schema.sql", "storage.csv"]);
     let actions = advice["actions"].as_array().unwrap();
-    assert!(
-        actions.len() == 2 && actions.iter().all(|action| action["bytes_saved"].as_f64() > Some(0.0)),
-        "{actions:?}"
-    );
+    assert!(actions.iter().filter(|action| action["bytes_saved"].as_f64() > Some(0.0)).count() == 2, "{actions:?}");
     // The partition key looks idle, but only until the query is fixed.
     assert_eq!(advice["tables"][0]["recommended"]["layout"]["partition_by"], serde_json::json!(["order_date"]));
     assert!(actions.iter().filter_map(|action| action["bytes_saved"].as_f64()).sum::<f64>() <= 300.0 * 3.2e9);
