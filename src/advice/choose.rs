@@ -102,32 +102,30 @@ impl Study<'_> {
         (finalist.score + others.iter().sum::<f64>()) / 5.0
     }
 
-    /// The search indexes every filtered column. Today's indexes stay, since other queries may need them.
+    /// The search indexes every filtered column. Today's indexes stay, since other queries may need them. The sparse
+    /// index is trusted to stand in only for the first key's: a skip index is cheap, and prunes in any place.
     fn drop_idle_indexes(&self, finalist: &mut Finalist) {
-        let (existing, most) = (&self.subject.table.layout.indexed, finalist.score * (1.0 + INDEX_MARGIN));
-        let added = finalist.arrangement.indexed.iter().filter(|name| !existing.contains(name)).cloned().collect_vec();
-        finalist.arrangement.indexed = [&existing[..], &added].concat();
-        let before = finalist.arrangement.indexed.len();
-        let hurried = |arrangement: &Arrangement| {
+        let (existing, arrangement) = (&self.subject.table.layout.indexed, &mut finalist.arrangement);
+        let added = arrangement.indexed.iter().filter(|name| !existing.contains(name)).cloned().collect_vec();
+        if added.is_empty() {
+            return;
+        }
+        arrangement.indexed = [&existing[..], &added].concat();
+        let by_min_and_max = |arrangement: &Arrangement| {
             let options = Options { hurried: true, ..self.estimator.options(true) };
             self.cost.score(self.reads(), arrangement, &self.estimator.simulator.rows_read(arrangement, options), true)
         };
-        for name in added {
-            let mut without = finalist.arrangement.clone();
-            without.indexed.retain(|other| *other != name);
-            // The sparse index is slow to ask, and can stand in only for an index on a key's own column.
-            let is_keyed = without.cluster.iter().any(|key| key.key.expr.sources() == [&name]);
-            let is_idle = match is_keyed {
-                true => self.score(&without) <= most,
-                false => hurried(&without) <= hurried(&finalist.arrangement) * (1.0 + INDEX_MARGIN),
-            };
-            if is_idle {
-                finalist.arrangement = without;
+        let most = by_min_and_max(arrangement) * (1.0 + INDEX_MARGIN);
+        let first_key = arrangement.cluster.first().and_then(|key| key.key.expr.as_column()).cloned();
+        for name in &added {
+            let mut without = arrangement.clone();
+            without.indexed.retain(|other| other != name);
+            if by_min_and_max(&without) <= most {
+                *arrangement = without;
             }
         }
-        if finalist.arrangement.indexed.len() < before {
-            finalist.score = self.score(&finalist.arrangement);
-        }
+        arrangement.indexed.retain(|name| existing.contains(name) || Some(name) != first_key.as_ref());
+        finalist.score = self.score(&finalist.arrangement);
     }
 
     /// Equal reads as one, and past a few hundred, a sample in proportion to what they could cost.

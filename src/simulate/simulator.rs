@@ -194,7 +194,12 @@ impl<'a> Simulator<'a> {
 
         let columns = self.rows.columns.iter().zip(&self.cells).enumerate().map(|(index, (column, cells))| {
             let cells = cells.as_ref().filter(|_| self.has_statistics(&column.name, arrangement))?;
-            Some((cells, blocks.column_zones(index, &column.ranked)))
+            let mut zones = blocks.column_zones(index, &column.ranked);
+            if self.storage.statistics == Statistics::SparseIndex {
+                // A skip index sorts NULL above every value, so a block that holds one has no max.
+                zones.iter_mut().filter(|zone| zone.null).for_each(|zone| zone.high = column.ranked.null_code());
+            }
+            Some((cells, zones))
         });
         let columns: Vec<_> = columns.collect();
         let is_tested = |key: &PreparedKey| !key.tests.is_empty() && (options.rewritten || key.key.stored_as.is_none());

@@ -272,3 +272,22 @@ fn five_sampled_rows_a_block_do_not_flatter_a_layout() {
         assert!((0.8..1.25).contains(&(predicted / truth)), "{predicted} for {truth}: {layout:?} {:?}", filters[0]);
     }
 }
+
+/// ClickHouse 26.12 reads every granule for `x >= 90` when each holds a NULL, and prunes `x < 10` as usual.
+#[test]
+fn a_null_hides_the_max_of_a_skip_index() {
+    let (table, engine) = (table(), engine(ClickHouse));
+    let profile = profile(100, |index, row| (index == 0 || row % 10 != 5).then_some(Value::Int(row as i64)));
+    let spans = [(Included(Value::Int(90)), Unbounded), (Unbounded, Excluded(Value::Int(10)))];
+    let reads = spans.map(|(low, high)| read(Filter::within("x".into(), ValueSet::span(low, high))));
+    let simulator = Simulator::new(
+        &*engine,
+        engine.storage(&table),
+        Rows::new(&table, &profile, 100.0, 0..100),
+        reads.into(),
+        None,
+    );
+    let layout = Layout { cluster: vec![column("n").into()], indexed: vec!["x".into()], ..Layout::default() };
+    let options = Options { block_rows: 10.0, rewritten: true, hurried: false };
+    assert_eq!(simulator.rows_read(&simulator.arrange(&layout).unwrap(), options), [100.0, 10.0]);
+}
