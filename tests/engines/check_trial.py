@@ -1,7 +1,6 @@
 """A trial on ClickHouse from start to finish: log, advice, trial, its verdict, the migration and its effect."""
 
 # requirements: embedded
-# suite: quick
 
 import random
 from pathlib import Path
