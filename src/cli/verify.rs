@@ -8,10 +8,11 @@ use super::common::{Common, Outcome, warn};
 use crate::config::Config;
 use crate::engine::{self, Engine};
 use crate::error::{Error, Result};
+use crate::input;
 use crate::log::Log;
 use crate::model::{Name, TableName};
+use crate::sql::fingerprint::{fingerprint, statement_ends};
 use crate::verify::{self, Agreement, Change, Effect, Effects, ResultOptions, Runs};
-use crate::{input, sql};
 
 /// Check that a change kept the results, and measure what it saved
 #[derive(clap::Args)]
@@ -130,7 +131,7 @@ fn relation(side: &Path, engine: &dyn Engine) -> Result<String> {
         return Ok(engine.quote_table(&TableName::from_dotted(&side.to_string_lossy())));
     }
     let query = input::read_text(side)?;
-    let end = sql::fingerprint::statement_ends(query.as_bytes(), engine.dialect()).next();
+    let end = statement_ends(query.as_bytes(), engine.dialect()).next();
     Ok(format!("(\n{}\n)", query[..end.map_or(query.len(), |end| end - 1)].trim()))
 }
 
@@ -154,7 +155,11 @@ fn runs(config: &Config, derived: &[Name]) -> Result<Runs> {
     let log = Log::open(config, None)?;
     let dialect = engine::for_name(log.engine, config).dialect();
     let mut runs = Runs::new(dialect, derived);
-    let notes = log.read(dialect, |_| (), |entry, ()| runs.add(&entry))?;
+    let notes = log.read(
+        dialect,
+        |entry| fingerprint(&entry.text, dialect),
+        |entry, print| runs.add_fingerprinted(&entry, &print),
+    )?;
     notes.warnings.iter().chain(&notes.caveats).for_each(|note| warn(note));
     Ok(runs)
 }

@@ -124,12 +124,13 @@ pub fn effect(change: &Change, before: &Runs, after: &Runs) -> Effect {
     if let Some(&Figure { measure, change }) = measured.first() {
         let groups = before.queries.values().filter(wanted).flat_map(|query| query.groups.values());
         coverage = (change.before / groups.map(|group| group.figures[measure as usize].total()).sum::<f64>()).min(1.0);
-        let each = matched.iter().filter_map(|(query, pairs)| {
+        let each = matched.iter().filter_map(|(query, pairs)| Some((query, pairs, ratio_of(pairs, measure)?)));
+        let costliest = each.sorted_by(|a, b| b.2.before.total_cmp(&a.2.before)).take(QUERIES_LISTED);
+        queries.extend(costliest.map(|(query, pairs, change)| {
             let (runs_before, runs_after) =
                 pairs.iter().fold((0, 0), |(a, b), (old, new)| (a + old.runs, b + new.runs));
-            Some(QueryEffect { sql: query.sql.clone(), runs_before, runs_after, change: ratio_of(pairs, measure)? })
-        });
-        queries.extend(each.sorted_by(|a, b| b.change.before.total_cmp(&a.change.before)).take(QUERIES_LISTED));
+            QueryEffect { sql: query.quoted(before.dialect), runs_before, runs_after, change }
+        }));
     }
     let figure = measured.first().filter(|_| old.matched.min(new.matched) >= MIN_RUNS);
     // The prediction is for the bytes of the whole workload, so it judges neither time nor a small part.

@@ -3,6 +3,7 @@
 mod cell;
 mod effect;
 mod estimate;
+mod exported;
 mod results;
 mod results_sql;
 mod runs;
@@ -10,7 +11,8 @@ mod shape;
 
 pub use effect::{Change, Effect, Effects, Prediction, Verdict, effect};
 pub use estimate::Ratio;
-pub use results::{Agreement, Comparison, Keys, ResultOptions, compare_results};
+pub use exported::ResultOptions;
+pub use results::{Agreement, Comparison, Keys, compare_results};
 pub use results_sql::results_sql;
 pub use runs::{Measure, Runs};
 pub use shape::TRIAL_MARK;

@@ -32,7 +32,7 @@ pub fn results_sql(engine: &dyn Engine, sides: [&str; 2], keys: &[String], total
     }
     let [before, after] = sides;
     format!(
-        "-- The results agree when every keys_ figure is 0. Equal totals alone prove nothing.
+        "-- Every keys_ figure has to be 0: equal totals alone prove nothing. Columns that are not named here are not compared.
 WITH pw_rows AS (
   SELECT 0 AS pw_side, {listed} FROM {before} AS pw_old
   UNION ALL

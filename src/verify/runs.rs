@@ -10,7 +10,7 @@ use super::shape::{Parameters, Shape, word_hash};
 use crate::log::{Entry, LeftOut};
 use crate::model::{Dialect, Name, TableName, Usage};
 use crate::sql;
-use crate::sql::fingerprint::{fingerprint, mask, mask_unparsed};
+use crate::sql::fingerprint::{Fingerprint, fingerprint, mask, mask_unparsed};
 
 /// Past this many sets of literals, new ones are kept by their class alone.
 const MAX_GROUPS: usize = 200_000;
@@ -68,14 +68,20 @@ impl Group {
 }
 
 pub(super) struct Query {
-    /// The start of its text, masked.
-    pub sql: String,
+    text: String,
     pub counts: Counts,
-    pub groups: BTreeMap<Parameters, Group>,
+    pub groups: FxHashMap<Parameters, Box<Group>>,
     words: Vec<u64>,
 }
 
 impl Query {
+    /// The start of its text, masked.
+    pub fn quoted(&self, dialect: Dialect) -> String {
+        let parses = sql::analyze(&self.text, &sql::Context::new(dialect, &Default::default())).is_ok();
+        let masked = if parses { mask(&self.text, dialect) } else { mask_unparsed(&self.text, dialect) };
+        masked.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(QUOTED_CHARACTERS).collect()
+    }
+
     pub fn names(&self, table: &TableName) -> bool {
         // A name with other characters is several words.
         let mut words = table.last().split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
@@ -84,7 +90,7 @@ impl Query {
 }
 
 pub struct Runs {
-    dialect: Dialect,
+    pub(super) dialect: Dialect,
     derived: Vec<Name>,
     shapes: FxHashMap<u128, Shape>,
     pub(super) queries: BTreeMap<u64, Query>,
@@ -99,24 +105,25 @@ impl Runs {
 
     /// Takes any entry, and sets cache hits and failures apart.
     pub fn add(&mut self, entry: &Entry) {
+        self.add_fingerprinted(entry, &fingerprint(&entry.text, self.dialect));
+    }
+
+    pub fn add_fingerprinted(&mut self, entry: &Entry, print: &Fingerprint) {
         if !matches!(entry.left_out, None | Some(LeftOut::CacheHit | LeftOut::Failed)) {
             return;
         }
-        let (text, print) = (&entry.text, fingerprint(&entry.text, self.dialect));
-        let shape = self.shapes.entry(print.hash).or_insert_with(|| Shape::new(text, &print, &self.derived));
+        let text = &entry.text;
+        let shape = self.shapes.entry(print.hash).or_insert_with(|| Shape::new(text, print, &self.derived));
         let query = self.queries.entry(shape.key).or_insert_with(|| {
-            let parses = sql::analyze(text, &sql::Context::new(self.dialect, &Default::default())).is_ok();
-            let masked = if parses { mask(text, self.dialect) } else { mask_unparsed(text, self.dialect) };
-            let line = masked.split_whitespace().collect::<Vec<_>>().join(" ");
-            let sql = line.chars().take(QUOTED_CHARACTERS).collect();
-            Query { sql, counts: Counts::default(), groups: BTreeMap::new(), words: std::mem::take(&mut shape.words) }
+            let words = std::mem::take(&mut shape.words);
+            Query { text: text.clone(), counts: Counts::default(), groups: FxHashMap::default(), words }
         });
         match entry.left_out {
             Some(LeftOut::CacheHit) => query.counts.cache_hits += 1,
             Some(_) => query.counts.failed += 1,
             None => {
                 query.counts.ran += 1;
-                let mut parameters = shape.parameters(text, &print, entry.time);
+                let mut parameters = shape.parameters(text, print, entry.time);
                 if !query.groups.contains_key(&parameters) {
                     self.groups += 1;
                     parameters.exact = parameters.exact.filter(|_| self.groups <= MAX_GROUPS);

@@ -69,6 +69,17 @@ fn order_format_and_new_columns_do_not_matter() {
 }
 
 #[test]
+fn a_large_export_is_added_up_and_searched_across_its_chunks() {
+    let line = |id: u32| format!("{id},{id}.25,{:100}.\n", "");
+    let before = format!("id,amount,note\n{}", (0..20_000).map(line).collect::<String>());
+    let after =
+        format!("id,amount,note\n{}", (0..20_000).rev().filter(|id| id % 3000 != 7).map(line).collect::<String>());
+    let (_, found) = results(&before, &after, &["--key", "id"]);
+    assert_eq!(found["keys_missing"], json!({"count": 7, "lines": [9, 3009, 6009, 9009, 12009]}));
+    assert_eq!((&found["totals"][0]["before"], &found["keys_changed"]["count"]), (&json!("199995000"), &json!(0)));
+}
+
+#[test]
 fn other_snapshots_and_empty_exports_prove_nothing() {
     let (code, found) = results("id,as_of\n1,monday\n", "id,as_of\n1,tuesday\n", &["--snapshot", "as_of"]);
     assert_eq!((code, &found["verdict"]), (1, &json!("not_comparable")));
@@ -83,6 +94,9 @@ fn a_wrong_column_or_a_broken_row_is_an_error() {
     folder.write("b.jsonl", "{\"id\": 1, \"a\": 2}\n{\"id\": \n");
     let output = folder.run(&["verify", "results", "a.csv", "a.csv", "--key", "order_id"]);
     assert!(output.code == 2 && output.stderr.contains("no column order_id; it has a, id"), "{}", output.stderr);
+    folder.write("c.csv", b"id,a\n1,caf\xe9\n");
+    folder.write("d.csv", b"id,a\n1,caf\xe8\n");
+    assert_ne!(folder.run(&["verify", "results", "c.csv", "d.csv"]).code, 0);
     let output = folder.run(&["verify", "results", "a.csv", "b.jsonl"]);
     assert!(output.code == 2 && output.stderr.contains("b.jsonl: line 2"), "{}", output.stderr);
 }
