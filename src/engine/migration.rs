@@ -33,6 +33,14 @@ pub struct Migration {
 pub trait Rebuild {
     /// Creates `name` in `layout`, with no expiry or replication, and fills it from `source`, the text after FROM.
     fn build_copy(&self, table: &Table, layout: &Layout, name: &TableName, source: &str) -> Vec<String>;
+    /// Statements that fail where the table has an access policy, which a copy would not have.
+    fn policy_guards(&self, _table: &Table) -> Vec<String> {
+        Vec::new()
+    }
+    /// Whether the engine itself fills a new column on every write.
+    fn computes_new_columns(&self) -> bool {
+        false
+    }
     /// For a base table and a layout that `Engine::check` takes.
     fn migration(&self, change: &Change) -> Migration;
 }
@@ -109,8 +117,9 @@ impl Change<'_> {
 impl Names {
     pub fn note(&self) -> String {
         format!(
-            "Pause every writer first. The old table is kept as {}: drop it when you no longer want the rollback. If a \
-             check stops the migration, drop {} before you run it again.",
+            "Pause every writer first. The old table is kept as {}: drop it when you no longer want the rollback. If the \
+             migration stops before the swap, drop {} before you run it again. If it stops between the swap's two \
+             statements, drop nothing, and run the second.",
             self.kept, self.copy
         )
     }
@@ -137,6 +146,11 @@ impl Spelling {
         }
     }
 
+    /// Fails unless `rows`, the text after FROM, gives none.
+    pub(super) fn none(self, rows: &str, message: &str) -> String {
+        self.assertion(&format!("(SELECT COUNT(*) FROM {rows}) = 0"), message)
+    }
+
     /// Fails unless two queries of one value agree.
     pub(super) fn same(self, first: String, second: String, message: &str) -> String {
         self.assertion(&format!("\n  ({first})\n  = ({second})"), message).replacen(" \n", "\n", 1)
@@ -156,7 +170,7 @@ impl Spelling {
         format!("*{}", added.collect::<String>())
     }
 
-    /// The definitions of the table's columns and of the new ones, unless a type is not known.
+    /// The definitions of the table's columns, then of the new ones, unless a type is not known.
     pub(super) fn definitions(self, table: &Table, layout: &Layout) -> Option<Vec<String>> {
         if table.columns.is_empty() || table.columns.iter().any(|column| column.declared.is_empty()) {
             return None;
@@ -172,8 +186,15 @@ impl Spelling {
             parts.iter().filter(|part| !part.is_empty()).join(" ")
         });
         let derived = layout.derived().into_iter();
-        let added =
-            derived.map(|(name, expr)| format!("{} {}", self.name(name), self.type_name(result_type(expr, table))));
+        let added = derived.map(|(name, expr)| {
+            let (name, kind) = (self.name(name), self.type_name(result_type(expr, table)));
+            match self.0 {
+                Dialect::Databricks => {
+                    format!("{name} {kind} GENERATED ALWAYS AS (CAST({} AS {kind}))", self.key(table, expr))
+                }
+                _ => format!("{name} {kind}"),
+            }
+        });
         Some(existing.chain(added).collect())
     }
 

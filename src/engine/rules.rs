@@ -108,6 +108,13 @@ pub fn may_be_null(expr: &KeyExpr, table: &Table) -> bool {
     }
 }
 
+/// For engines on which a write can replace whichever partitions its rows fall in.
+pub fn overwrite_caution(table: &Table, layout: &Layout) -> Option<String> {
+    let caution = "A job that overwrites partitions dynamically will replace the new ones, or the whole table if there \
+                   are none, and so delete rows that it does not write again. Change such jobs first.";
+    (table.layout.partition.iter().any(|key| !layout.partition.contains(key))).then(|| caution.into())
+}
+
 /// For engines with no skip indexes.
 pub fn no_indexes(engine: &dyn Engine, layout: &Layout) -> Result<(), String> {
     if layout.indexed.is_empty() { Ok(()) } else { Err(format!("{} has no skip indexes", engine.title())) }

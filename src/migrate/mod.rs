@@ -30,11 +30,13 @@ pub fn plan_in_slices(
     };
     let sql = Spelling(engine.dialect());
     migration.statements.splice(..0, migration.stops.iter().map(|reason| sql.assertion("1 = 0", reason)));
-    for (name, expr) in layout.derived() {
+    for (name, expr) in layout.derived().into_iter().filter(|_| !engine.computes_new_columns()) {
         let (column, expr) = (sql.name(name), sql.key(table, expr));
         migration.notes.push(format!(
-            "An INSERT with no column list fails until it gives {name}, an UPDATE of its sources has to set it too, and \
-             SELECT * returns it."
+            "{} can neither compute nor check {name}. An INSERT or load that leaves it out gives NULL, which is only \
+             slower, or fails if it lists no columns. An UPDATE or MERGE that changes its sources has to set it too, \
+             or rewritten queries miss those rows. SELECT * returns it.",
+            engine.title()
         ));
         let is_wrong = format!("{column} <> ({expr})\n  OR ({column} IS NULL) <> (({expr}) IS NULL)");
         let rows = engine.every_row(table, layout);

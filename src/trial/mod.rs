@@ -158,8 +158,8 @@ impl<'a> Design<'a> {
                 percent(new / old.max(1.0))
             ),
             format!(
-                "{old_slice} and {new_slice} hold real rows without the table's access policies. If the script stops \
-                 early, drop them."
+                "{old_slice} and {new_slice} hold real rows, which anyone who may read the whole schema can see. If \
+                 the script stops early, drop them."
             ),
             "Discard the results. Export the log of these jobs, and run `prunewise verify trial` with the same flags."
                 .into(),
@@ -172,7 +172,8 @@ impl<'a> Design<'a> {
         );
         notes.extend(rules.note.map(String::from));
 
-        let mut statements = self.building(engine);
+        let mut statements = engine.policy_guards(&subject.table);
+        statements.extend(self.building(engine));
         statements.extend(rules.uncached.iter().map(ToString::to_string));
         for (round, (index, texts)) in (1..=self.rounds()).cartesian_product(self.replays.iter().enumerate()) {
             // After the query, since Snowflake drops a comment before it.

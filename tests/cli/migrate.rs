@@ -43,8 +43,11 @@ fn bigquery_builds_beside_the_table_and_swaps_only_after_comparing() {
             "id INT64 NOT NULL OPTIONS(description='the key')",
             "stars INT64\n)\nPARTITION BY DATE_TRUNC(day, MONTH)\nCLUSTER BY stars;",
             "partition_expiration_days = NULL",
-            "SAFE_CAST(FLOOR(rating) AS INT64) AS stars\nFROM `acme.shop.orders` WHERE (day IS NULL OR day IS NOT NULL)",
             "require_partition_filter = true,\n  labels = [('a', 'b')]",
+            "column_name NOT IN ('stars')",
+            "option_name LIKE '%expiration%'",
+            "differ from the schema",
+            "SAFE_CAST(FLOOR(rating) AS INT64) AS stars\nFROM `acme.shop.orders` WHERE (day IS NULL OR day IS NOT NULL)",
             "* EXCEPT (stars)",
             "The copy differs",
             "ALTER TABLE `acme.shop.orders` RENAME TO orders__old_",
@@ -159,4 +162,37 @@ fn a_plan_gives_its_own_statements() {
         let output = run(flags);
         assert!(output.code == 2 && output.stderr.contains(message), "{}", output.stderr);
     }
+}
+
+#[test]
+fn a_databricks_copy_needs_the_whole_definition_and_computes_its_new_column() {
+    let flags = ["--derive", "b=FLOOR(a / 10)", "--cluster-by", "b"];
+    let ddl = "CREATE TABLE main.shop.orders (a BIGINT, day DATE) USING delta PARTITIONED BY (day)";
+    let sql = script("databricks", ddl, &flags);
+    assert_in_order(
+        &sql,
+        &["overwrites partitions", "GENERATED ALWAYS AS (CAST(FLOOR(a / 10)", "column_tags", "INSERT"],
+    );
+    assert!(!sql.contains("1 = 0") && !sql.contains("wrong_rows"), "{sql}");
+
+    let folder = Folder::new();
+    folder.write("columns.csv", "table_schema,table_name,column_name,full_data_type,partition_index\nshop,orders,a,bigint,\nshop,orders,day,date,0\n");
+    let arguments = ["migrate", "--engine", "databricks", "--table", "orders", "--schema", "columns.csv"];
+    let sql = folder.run(&[&arguments[..], &flags].concat()).stdout;
+    assert_in_order(&sql, &["assert_true(1 = 0", "SHOW CREATE TABLE", "CREATE TABLE shop.orders__new"]);
+}
+
+#[test]
+fn keys_inside_databricks_partitions_name_the_flag_that_they_need() {
+    let (ddl, flags) = ("CREATE TABLE orders (a INT, b INT)", ["--partition-by", "a", "--cluster-by", "b"]);
+    let output = migrate(&Folder::new(), "databricks", ddl, &flags);
+    assert!(output.stderr.contains("--order zorder"), "{}", output.stderr);
+    assert!(script("databricks", ddl, &[&flags[..], &["--order", "zorder"]].concat()).contains("ZORDER BY (b)"));
+}
+
+#[test]
+fn a_new_redshift_column_overwrites_nothing_and_unmasks_nothing() {
+    let flags = ["--derive", "b=FLOOR(a / 10.0)", "--cluster-by", "b"];
+    let sql = script("redshift", "CREATE TABLE shop.orders (a FLOAT8)", &flags);
+    assert_in_order(&sql, &["svv_attached_masking_policy", "ADD COLUMN b", "UPDATE shop.orders", "WHERE b IS NULL;"]);
 }

@@ -34,7 +34,9 @@ fn a_trial_is_priced_and_touches_only_its_slices() {
     let (folder, config) = (folder_with(&[&[RATED], &writers[..]].concat()), repository("configs/foodwagon.toml"));
     let trial = folder.json(&arguments(&["trial"], &config));
     let statements = statements(&trial);
-    for statement in &statements {
+    let (guards, statements) = statements.split_at(2);
+    assert!(guards[0].contains("policy_tags") && guards[1].contains("row access policies"), "{guards:?}");
+    for statement in statements {
         assert!(
             statement.lines().find(|line| !line.starts_with("--")).unwrap().contains("orders__trial_"),
             "{statement}"

@@ -69,12 +69,13 @@ def check_index_in_place(server: ClickHouse, folder: Path) -> None:
 def check_stale_schemas(server: ClickHouse, folder: Path) -> None:
     migration = plan(server, folder, "shop.plain", "--cluster-by", "b")
     subject = Subject(server.run, "shop.plain", migration, "", "", "")
-    for what, clauses in {
-        "engine": "ReplacingMergeTree ORDER BY a",
-        "TTL": "MergeTree ORDER BY a TTL toDate(a) + INTERVAL 1 YEAR",
-        "setting": "MergeTree ORDER BY a SETTINGS index_granularity = 64",
+    for what, definition in {
+        "engine": "b UInt64) ENGINE = ReplacingMergeTree ORDER BY a",
+        "TTL": "b UInt64) ENGINE = MergeTree ORDER BY a TTL toDate(a) + INTERVAL 1 YEAR",
+        "setting": "b UInt64) ENGINE = MergeTree ORDER BY a SETTINGS index_granularity = 64",
+        "MATERIALIZED column": "b UInt64, loaded DateTime MATERIALIZED now()) ENGINE = MergeTree ORDER BY a",
     }.items():
-        server.run(f"CREATE OR REPLACE TABLE shop.plain (a UInt64, b UInt64) ENGINE = {clauses}")
+        server.run(f"CREATE OR REPLACE TABLE shop.plain (a UInt64, {definition}")
         before = subject.definition()
         is_stopped = "plan again" in subject.failure(migration["statements"]) and subject.definition() == before
         expect(is_stopped, f"a live {what} that the schema did not show stops the migration")
@@ -83,9 +84,25 @@ def check_stale_schemas(server: ClickHouse, folder: Path) -> None:
     expect(not plan(server, folder, "shop.latest", "--cluster-by", "b", code=2), "a ReplacingMergeTree gets no new key")
 
 
+def check_rows_at_risk(server: ClickHouse, folder: Path) -> None:
+    server.run("CREATE TABLE shop.aging (a UInt64, day Date) ENGINE = MergeTree ORDER BY a TTL day + INTERVAL 1 DAY")
+    migration = plan(server, folder, "shop.aging", "--cluster-by", "day")
+    subject = Subject(server.run, "shop.aging", migration, "", "", "")
+    server.run("ALTER TABLE shop.aging MODIFY TTL day + INTERVAL 1 YEAR")
+    server.run("INSERT INTO shop.aging SELECT number, today() - 30 FROM numbers(100)")
+    server.run("DELETE FROM shop.aging WHERE a = 0")
+    error = subject.failure(migration["statements"])
+    is_whole = server.run("SELECT count() FROM shop.aging") == [[99]]
+    expect("The TTL differs" in error and is_whole, "a TTL that was lengthened since the schema stops the migration")
+    # It hides rows as a row policy does, which an embedded server's user cannot create.
+    server.run("SET additional_table_filters = {'shop.aging': 'a < 50'}")
+    expect("hides rows" in subject.failure(migration["statements"]), "so does a user who sees only some of the rows")
+
+
 with scratch() as folder, ClickHouse(folder) as server:
     for statement in "CREATE DATABASE shop", TABLE, ROWS:
         server.run(statement)
     check_rebuild(server, folder)
     check_index_in_place(server, folder)
     check_stale_schemas(server, folder)
+    check_rows_at_risk(server, folder)

@@ -1,4 +1,4 @@
-"""Iceberg on Trino: migrations and rollbacks, then the whole loop from its real event log."""
+"""Iceberg on Trino: migrations and rollbacks, the whole loop from its real event log, and the export scripts."""
 
 # requirements: trino
 # conda: trino-server=434
@@ -9,6 +9,7 @@ import random
 import time
 from pathlib import Path
 
+import exported_rows
 import local_trino
 from local_trino import ROW_GROUP_ROWS, Trino
 from migrations import Subject, migrates_and_rolls_back, rollback_keeps_newer_writes, stops_before_swap
@@ -20,6 +21,13 @@ EVENTS = """SELECT id, TIMESTAMP '2025-01-01 00:00:00.000000' + id * {seconds} *
     h / 12 % 100000 AS customer, CAST(h / 1200000 % 100000 AS DOUBLE) / 100 AS price
 FROM (SELECT id, abs(from_big_endian_64(xxhash64(to_big_endian_64(id)))) AS h
     FROM (SELECT a * 1000 + b AS id FROM UNNEST(sequence(0, {thousands} - 1)) x (a), UNNEST(sequence(0, 999)) y (b)))"""
+
+
+ORDERS = f"""SELECT id, date_add('day', id * 400 / {exported_rows.ROWS}, DATE '2024-01-01') AS day,
+    IF(id * 7919 % 100 = 0, 'failed', 'served') AS status, format('user%s@example.com', id * 31 % 4001) AS email,
+    IF(id % 5 = 0, NULL, round(exp(id * 613 % 20000 / 3e3), 2)) AS price, id % 3 = 0 AS paid
+FROM (SELECT a * 1000 + b AS id
+    FROM UNNEST(sequence(0, {exported_rows.ROWS // 1000 - 1})) x (a), UNNEST(sequence(0, 999)) y (b))"""
 
 
 def events(rows: int) -> str:
@@ -108,7 +116,35 @@ def check_loop(trino: Trino, folder: Path) -> None:
     expect(abs(miss) < 0.1, f"the prediction misses by {miss:+.1%}, with a range of {low:,} to {high:,}")
 
 
+def check_export_scripts(trino: Trino, folder: Path) -> None:
+    def save(sql: str, name: str) -> Path:
+        cursor = trino.connection.cursor()
+        rows = cursor.execute(sql).fetchall()
+        with (folder / f"{name}.csv").open("w", newline="") as file:
+            csv.writer(file).writerows([[column[0] for column in cursor.description], *rows])
+        return folder / f"{name}.csv"
+
+    def count(where: str) -> int:
+        return trino.run(f"SELECT count(*) FROM shop.orders WHERE {where.replace('>= ', '>= DATE ')}")[0][0]
+
+    folder.mkdir()
+    trino.run(f"CREATE TABLE shop.orders AS {ORDERS}")
+    (folder / "schema.sql").write_text(trino.run("SHOW CREATE TABLE shop.orders")[0][0])
+    exported_rows.check_exports(folder, "iceberg", save, count)
+
+    scripts = [
+        script
+        for what in (["log"], ["log", "--reduce"], ["catalog"])
+        for script in report(folder, "export-sql", *what, "--engine", "iceberg")["scripts"]
+    ]
+    log, _, *catalog = (save(script["sql"], f"result{i}") for i, script in enumerate(scripts))
+    tables = report(folder, "tally", log, "--engine", "iceberg", "--schema", *catalog)["tables"]
+    filters = {found["column"] for table in tables if table["name"].endswith("orders") for found in table["filters"]}
+    expect({"day", "status", "price"} <= filters, "the results of the log and catalog scripts are read back")
+
+
 with scratch() as folder, local_trino.start(folder) as trino:
     trino.run("CREATE SCHEMA shop")
     check_migration(trino, folder)
     check_loop(trino, folder)
+    check_export_scripts(trino, folder / "exports")

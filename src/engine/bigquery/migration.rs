@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::{BigQuery, keeps_partition_column, requires_filter};
 use crate::engine::migration::{COPY_DIFFERS, WRITTEN_IN_SWAP, WRITTEN_SINCE, explained};
-use crate::engine::rules::{has_clause, is_ingestion_time};
+use crate::engine::rules::is_ingestion_time;
 use crate::engine::{Change, Migration, Rebuild, Spelling};
 use crate::model::{Dialect, KeyExpr, Layout, Step, Table, TableName, Unit};
 
@@ -21,10 +21,24 @@ impl Rebuild for BigQuery {
         statements
     }
 
+    fn policy_guards(&self, table: &Table) -> Vec<String> {
+        let sampled = format!("{} TABLESAMPLE SYSTEM (1 PERCENT){}", SQL.table(&table.name), filter(table, None));
+        vec![
+            none(
+                &[listed("COLUMN_FIELD_PATHS", &[&table.name], "ARRAY_LENGTH(policy_tags) > 0")],
+                "The table has policy tags, which DDL cannot set. Put them on the copy before it is filled.",
+            ),
+            explained(
+                "Fails on a table with row access policies: create them on the copy before it is filled.",
+                format!("SELECT COUNT(*) FROM {sampled}"),
+            ),
+        ]
+    }
+
     fn migration(&self, change: &Change) -> Migration {
         let (table, layout, names) = (change.table, change.layout, change.names(SQL));
         let (name, copy, kept) = (&table.name, &names.copy, &names.kept);
-        let mut migration = Migration { statements: guards(table), stops: stops(table), ..Migration::default() };
+        let mut migration = Migration { stops: stops(table), ..Migration::default() };
         let slices = change.slices(SQL, PARTITIONS_PER_JOB).unwrap_or_default();
         let sources = match slices.is_empty() {
             true => vec![all_rows(table, name, None)],
@@ -45,9 +59,11 @@ impl Rebuild for BigQuery {
         let count = |rows: String| format!("SELECT COUNT(*) FROM {rows}");
 
         let statements = &mut migration.statements;
+        statements.extend(self.policy_guards(table));
         statements.extend(create(table, layout, copy));
-        statements.extend(sources.iter().map(|source| insert(table, layout, copy, source)));
         statements.extend((!options.is_empty()).then(|| set_options(copy, &options)));
+        statements.push(same_definition(table, layout, copy));
+        statements.extend(sources.iter().map(|source| insert(table, layout, copy, source)));
         statements.extend([
             same_rows(name, copy, COPY_DIFFERS),
             SQL.rename(name, kept),
@@ -57,8 +73,9 @@ impl Rebuild for BigQuery {
         migration.rollback = vec![same_rows(kept, name, WRITTEN_SINCE), SQL.rename(name, copy), SQL.rename(kept, name)];
         migration.notes = vec![
             names.note(),
-            "A copy does not take the table's own IAM bindings, its search and vector indexes, its snapshots or its time \
-             travel, and materialized views on it have to be made again."
+            "A copy does not take the table's own IAM bindings: carry any over with `bq get-iam-policy` and `bq \
+             set-iam-policy`. Nor does it take search and vector indexes, snapshots or time travel, and materialized \
+             views on the table have to be made again."
                 .into(),
             "BigQuery refuses to rename a table for some hours after rows were streamed into it.".into(),
         ];
@@ -91,38 +108,37 @@ fn stops(table: &Table) -> Vec<String> {
     reasons.into_iter().filter(|(applies, _)| *applies).map(|(_, reason)| reason.into()).collect()
 }
 
-/// Stops where the live table has something that the copy would lose and the schema did not show.
-fn guards(table: &Table) -> Vec<String> {
-    let dataset = TableName(table.name.0[..table.name.0.len().saturating_sub(1)].to_vec());
-    let listed = |view: &str, condition: &str| {
-        let rows = format!("{}.INFORMATION_SCHEMA.{view}", SQL.table(&dataset));
-        format!("\n  SELECT 1 FROM {rows}\n  WHERE table_name = {} AND {condition}", SQL.text(table.name.last()))
+/// The rows that an `INFORMATION_SCHEMA` view has on tables of one dataset.
+fn listed(view: &str, tables: &[&TableName], condition: &str) -> String {
+    let dataset = TableName(tables[0].0[..tables[0].0.len().saturating_sub(1)].to_vec());
+    let names = tables.iter().map(|table| SQL.text(table.last())).join(", ");
+    let dataset = if dataset.0.is_empty() { String::new() } else { SQL.table(&dataset) + "." };
+    format!("\n  SELECT 1 FROM {dataset}INFORMATION_SCHEMA.{view}\n  WHERE table_name IN ({names}) AND {condition}")
+}
+
+fn none(queries: &[String], message: &str) -> String {
+    SQL.assertion(&format!("NOT EXISTS ({})", queries.join("\n  UNION ALL")), message)
+}
+
+/// The copy is made from the schema, which may be partial or out of date: an old expiry there would delete rows.
+fn same_definition(table: &Table, layout: &Layout, copy: &TableName) -> String {
+    let differing = |view: &str, condition: &str, facts: &str| {
+        listed(view, &[&table.name, copy], &format!("{condition}\n  GROUP BY {facts} HAVING COUNT(*) = 1"))
     };
-    let none = |rows: String, message| SQL.assertion(&format!("NOT EXISTS ({rows})"), message);
-    let known = options(table).map(|(option, _)| SQL.text(option)).join(", ");
-    let is_unknown =
-        if known.is_empty() { "option_name IS NOT NULL".into() } else { format!("option_name NOT IN ({known})") };
-    let is_shown = |keyword| table.columns.iter().any(|column| has_clause(column, keyword));
-    let unshown = [
-        Some(listed("TABLE_OPTIONS", &is_unknown)),
-        (!is_shown("DEFAULT")).then(|| listed("COLUMNS", "column_default <> 'NULL'")),
-        (!is_shown("OPTIONS")).then(|| listed("COLUMN_FIELD_PATHS", "field_path = column_name AND description <> ''")),
+    let outside = |column: &str, names: String| match names.is_empty() {
+        true => format!("{column} IS NOT NULL"),
+        false => format!("{column} NOT IN ({names})"),
+    };
+    let is_old = outside("column_name", layout.derived().iter().map(|(name, _)| SQL.text(name)).join(", "));
+    let is_unknown = outside("option_name", options(table).map(|(option, _)| SQL.text(option)).join(", "));
+    let queries = [
+        differing("COLUMNS", &is_old, "column_name, ordinal_position, data_type, is_nullable, column_default"),
+        differing("COLUMN_FIELD_PATHS", &is_old, "field_path, description, collation_name, rounding_mode"),
+        differing("TABLE_OPTIONS", "option_name LIKE '%expiration%'", "option_name, option_value"),
+        listed("TABLE_OPTIONS", &[&table.name], &is_unknown),
+        listed("TABLE_CONSTRAINTS", &[&table.name], "constraint_name IS NOT NULL"),
     ];
-    let sampled = format!("{} TABLESAMPLE SYSTEM (1 PERCENT){}", SQL.table(&table.name), filter(table, None));
-    vec![
-        none(
-            unshown.into_iter().flatten().join("\n  UNION ALL"),
-            "The table has options, defaults or descriptions that the schema lacks. Export its DDL and plan again.",
-        ),
-        none(
-            listed("COLUMN_FIELD_PATHS", "ARRAY_LENGTH(policy_tags) > 0"),
-            "The table has policy tags, which DDL cannot set. Put them on the copy before it is filled.",
-        ),
-        explained(
-            "Fails on a table with row access policies: create them on the copy before it is filled.",
-            format!("SELECT COUNT(*) FROM {sampled}"),
-        ),
-    ]
+    none(&queries, "The columns, options or keys of the table differ from the schema. Export its DDL and plan again.")
 }
 
 fn create(table: &Table, layout: &Layout, name: &TableName) -> Vec<String> {

@@ -6,7 +6,7 @@ use super::{ClickHouse, table_engine};
 use crate::engine::migration::{COPY_DIFFERS, WRITTEN_IN_SWAP, WRITTEN_SINCE, explained};
 use crate::engine::rules::{has_clause, may_be_null};
 use crate::engine::{Change, Engine, Migration, Rebuild, Spelling};
-use crate::model::{Dialect, Layout, Name, Table, TableName};
+use crate::model::{Column, Dialect, Layout, Name, Table, TableName};
 
 const SQL: Spelling = Spelling(Dialect::ClickHouse);
 
@@ -25,11 +25,11 @@ impl Rebuild for ClickHouse {
         let checksum = |name: &str| {
             format!("SELECT (count(), sum(cityHash64(toString(tuple({}))))) FROM {name}", stored_columns(table))
         };
-        let mut migration =
-            Migration { statements: vec![guard(table)], notes: vec![names.note()], ..Migration::default() };
+        let mut migration = Migration { statements: guards(table), notes: vec![names.note()], ..Migration::default() };
         let statements = &mut migration.statements;
-        statements.extend(self.copy(table, layout, &names.copy, &engine_of_copy(table, &names.copy), &name));
-        statements.insert(2, same_settings(&table.name, &names.copy));
+        let mut filling = self.copy(table, layout, &names.copy, &engine_of_copy(table, &names.copy), &name);
+        filling.insert(1, same_settings(&table.name, &names.copy));
+        statements.extend(filling);
         statements.push(SQL.assertion(
             &format!(
                 "(SELECT count() FROM system.mutations WHERE {} AND NOT is_done) = 0",
@@ -39,7 +39,14 @@ impl Rebuild for ClickHouse {
         ));
         statements.push(SQL.same(checksum(&name), checksum(&copy), COPY_DIFFERS));
         let ttl = table.option("ttl");
-        statements.extend(ttl.map(|ttl| format!("ALTER TABLE {copy} MODIFY TTL {ttl}")));
+        if let Some(ttl) = ttl {
+            let [old, new] = [&table.name, &names.copy].map(|name| {
+                let clause = "extract(engine_full, ' TTL (.*?)(?: SETTINGS |$)')";
+                format!("SELECT {clause} FROM system.tables WHERE {}", is_table(name, "name"))
+            });
+            statements.push(format!("ALTER TABLE {copy} MODIFY TTL {ttl}"));
+            statements.push(SQL.same(old, new, "The TTL differs from the schema. Export the DDL and plan again."));
+        }
         statements.extend([
             explained(
                 "Unlike a rename, an exchange leaves materialized views on the table's name.",
@@ -59,11 +66,7 @@ impl Rebuild for ClickHouse {
             format!("EXCHANGE TABLES {name} AND {kept}"),
             format!("RENAME TABLE {kept} TO {copy}"),
         ];
-        migration.notes.push(
-            "Run it as a user whom no row policy restricts. Grants and row policies stay with the name, so they do not \
-             cover the kept table."
-                .into(),
-        );
+        migration.notes.push("Grants and row policies stay with the name, so they do not cover the kept table.".into());
         if table_engine(table) == "ReplicatedMergeTree" {
             migration.stops.push(
                 "The table is replicated. Unless its database is, add ON CLUSTER to the DDL; and fill and compare the \
@@ -134,7 +137,7 @@ fn is_table(table: &TableName, name_column: &str) -> String {
 }
 
 /// A schema that is out of date, or has only columns, must not turn a ReplacingMergeTree into a plain one.
-fn guard(table: &Table) -> String {
+fn guards(table: &Table) -> Vec<String> {
     let engines = match table_engine(table) {
         "ReplicatedMergeTree" => "= 'ReplicatedMergeTree'",
         _ => "IN ('MergeTree', 'SharedMergeTree')",
@@ -144,7 +147,21 @@ fn guard(table: &Table) -> String {
         "(SELECT count() FROM system.tables WHERE {}\n    AND engine {engines} AND engine_full {has_ttl} '% TTL %') = 1",
         is_table(&table.name, "name")
     );
-    SQL.assertion(&found, "The engine or TTL of the table differs from the schema. Export its DDL and plan again.")
+    let computed = format!(
+        "(SELECT count() FROM system.columns WHERE {} AND default_kind = 'MATERIALIZED') = {}",
+        is_table(&table.name, "table"),
+        materialized(table).count()
+    );
+    vec![
+        SQL.assertion(&found, "The engine or TTL of the table differs from the schema. Export its DDL and plan again."),
+        SQL.assertion(&computed, "The MATERIALIZED columns differ from the schema. Export the DDL and plan again."),
+        // The checksums would agree, since both would see the same part of the rows.
+        SQL.same(
+            format!("{} SETTINGS apply_deleted_mask = 0", SQL.row_count(&table.name)),
+            format!("SELECT total_rows FROM system.tables WHERE {}", is_table(&table.name, "name")),
+            "A row policy hides rows from this user, or the table is being written to. The copy would lack them.",
+        ),
+    ]
 }
 
 fn same_settings(table: &TableName, copy: &TableName) -> String {
@@ -156,9 +173,12 @@ fn same_settings(table: &TableName, copy: &TableName) -> String {
     SQL.assertion(&has_all, "The table has settings that the schema lacks. Export its DDL and plan again.")
 }
 
+fn materialized(table: &Table) -> impl Iterator<Item = &Column> {
+    table.columns.iter().filter(|column| has_clause(column, "MATERIALIZED"))
+}
+
 fn stored_columns(table: &Table) -> String {
-    let materialized = table.columns.iter().filter(|column| has_clause(column, "MATERIALIZED"));
-    ["*".to_string()].into_iter().chain(materialized.map(|column| SQL.name(&column.name))).join(", ")
+    ["*".to_string()].into_iter().chain(materialized(table).map(|column| SQL.name(&column.name))).join(", ")
 }
 
 fn new_indexes<'a>(table: &Table, layout: &'a Layout) -> impl Iterator<Item = &'a Name> {

@@ -59,7 +59,11 @@ impl Engine for Databricks {
             return Err(why);
         }
         if layout.order == Order::Hilbert && !layout.partition.is_empty() && !layout.cluster.is_empty() {
-            return Err("a table with liquid clustering cannot be partitioned: use Z-order inside partitions".into());
+            return Err(
+                "a table with liquid clustering cannot be partitioned: add --order zorder for a Z-order inside \
+                        partitions"
+                    .into(),
+            );
         }
         for key in &layout.partition {
             let column = rules::key_column(self, table, key)?;
@@ -90,7 +94,7 @@ impl Engine for Databricks {
     }
 
     fn cautions(&self, table: &Table, layout: &Layout) -> Vec<String> {
-        let mut cautions = Vec::new();
+        let mut cautions = Vec::from_iter(rules::overwrite_caution(table, layout));
         if is_liquid(layout) && !is_liquid(&table.layout) {
             cautions
                 .push("Liquid clustering raises the table's protocol for good, which locks out older clients.".into());

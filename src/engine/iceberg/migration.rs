@@ -43,8 +43,7 @@ impl Rebuild for Iceberg {
         if self.runner != Runner::Spark {
             return self.copy_and_swap(change);
         }
-        let note = "The layout changes in place, with Iceberg's SQL extensions, and the rollback loses no write. Pause jobs \
-                    that overwrite partitions: what INSERT OVERWRITE replaces follows the new partitions.";
+        let note = "The layout changes in place, with Iceberg's SQL extensions, and the rollback loses no write.";
         Migration {
             statements: self.evolve(table, &table.layout, layout),
             rollback: self.evolve(table, layout, &table.layout),

@@ -99,14 +99,15 @@ impl Engine for Iceberg {
         }
     }
 
-    fn cautions(&self, _: &Table, layout: &Layout) -> Vec<String> {
+    fn cautions(&self, table: &Table, layout: &Layout) -> Vec<String> {
         let sorting = match self.runner {
             Runner::Spark => "Each later write is sorted on its own: schedule rewrite_data_files to keep files apart.",
             Runner::Trino | Runner::Athena => {
                 "Trino sorts inside each file only, so the order skips row groups, not files."
             }
         };
-        (!layout.cluster.is_empty()).then(|| sorting.to_string()).into_iter().collect()
+        let sorting = (!layout.cluster.is_empty()).then(|| sorting.to_string());
+        rules::overwrite_caution(table, layout).into_iter().chain(sorting).collect()
     }
 
     fn storage(&self, table: &Table) -> Storage {

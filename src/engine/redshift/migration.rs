@@ -1,5 +1,7 @@
 //! A compound sort key changes in place, which keeps grants, policies and the views bound to the table.
 
+use itertools::Itertools;
+
 use super::Redshift;
 use crate::engine::rules::bare_option;
 use crate::engine::{Change, Migration, Rebuild, Spelling};
@@ -20,6 +22,13 @@ impl Rebuild for Redshift {
         vec![format!("CREATE TABLE {}{distribution}{sorting}\nAS SELECT {columns}\nFROM {source}", SQL.table(name))]
     }
 
+    fn policy_guards(&self, table: &Table) -> Vec<String> {
+        let parts = table.name.0.iter().rev().zip(["table_name", "schema_name"]);
+        let is_table = parts.map(|(part, column)| format!("{column} = {}", SQL.text(part))).join(" AND ");
+        let message = "The table has a masking policy, and a copy or a new column would show what it hides.";
+        vec![SQL.none(&format!("svv_attached_masking_policy WHERE {is_table}"), message)]
+    }
+
     fn migration(&self, &Change { table, layout, .. }: &Change) -> Migration {
         let (mut migration, name) = (Migration::default(), SQL.table(&table.name));
         if is_interleaved(layout) {
@@ -30,10 +39,15 @@ impl Rebuild for Redshift {
         }
         let set_key =
             |layout| format!("ALTER TABLE {name} ALTER {}", sort_key(table, layout).unwrap_or("SORTKEY NONE".into()));
+        if !layout.derived().is_empty() {
+            migration.statements = self.policy_guards(table);
+        }
         for (column, expr) in layout.derived() {
             let (column, kind) = (SQL.name(column), SQL.type_name(result_type(expr, table)));
             migration.statements.push(format!("ALTER TABLE {name} ADD COLUMN {column} {kind}"));
-            migration.statements.push(format!("UPDATE {name} SET {column} = {}", SQL.key(table, expr)));
+            // If the name was taken after all, that column's values stay.
+            let value = SQL.key(table, expr);
+            migration.statements.push(format!("UPDATE {name} SET {column} = {value} WHERE {column} IS NULL"));
             migration.notes.push(format!("The rollback leaves {column} in the table: drop it when no query names it."));
         }
         migration.statements.extend([set_key(layout), format!("VACUUM FULL {name} TO 100 PERCENT")]);
@@ -49,7 +63,7 @@ impl Rebuild for Redshift {
         }
         migration.notes.push(
             "The key changes in place, outside any transaction, and locks the table at times. The rollback loses no write, \
-             but does not compress the key's columns again."
+             but does not compress the key's columns again. psql stops at an error only with -v ON_ERROR_STOP=1."
                 .into(),
         );
         migration

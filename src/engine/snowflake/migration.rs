@@ -14,6 +14,15 @@ impl Rebuild for Snowflake {
         vec![format!("CREATE TRANSIENT TABLE {} AS\nSELECT * FROM {source}{order}", SQL.table(name))]
     }
 
+    fn policy_guards(&self, table: &Table) -> Vec<String> {
+        let database = table.name.0.iter().rev().nth(2).map(|name| SQL.name(name) + ".").unwrap_or_default();
+        let policies = format!(
+            "TABLE({database}INFORMATION_SCHEMA.POLICY_REFERENCES(\n  REF_ENTITY_NAME => {}, REF_ENTITY_DOMAIN => 'TABLE'))",
+            SQL.text(&SQL.table(&table.name))
+        );
+        vec![SQL.none(&policies, "The table has a masking or row access policy, which a copy would not have.")]
+    }
+
     fn migration(&self, &Change { table, layout, .. }: &Change) -> Migration {
         let kind = if table.option("iceberg").is_some() { "ICEBERG TABLE" } else { "TABLE" };
         let set_key = |layout: &Layout| match &*SQL.keys(table, &layout.cluster) {
@@ -22,7 +31,7 @@ impl Rebuild for Snowflake {
         };
         let notes = [
             "The key changes in place, and writers can go on. Snowflake moves the rows in the background and bills for \
-             it; SYSTEM$CLUSTERING_INFORMATION shows how far it has got.",
+             it, even if reclustering was suspended; SYSTEM$CLUSTERING_INFORMATION shows how far it has got.",
             "The rollback sets the old key again and loses no write, but it does not bring the load order back.",
         ];
         Migration {
