@@ -59,7 +59,9 @@ impl Advice {
 
     /// The whole report, as the command prints it.
     pub fn render(&self, format: Format) -> String {
-        self.report.render(format)
+        let mut text = Vec::new();
+        self.report.write(format, &mut text).expect("memory takes any report");
+        String::from_utf8_lossy(&text).into_owned()
     }
 }
 

@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::common::{Common, Outcome, warn, write_whole};
+use super::common::{Common, Outcome, warn};
+use super::output;
 use super::tally::LogArgs;
-use crate::error::{Error, Result};
-use crate::report::Report;
+use crate::error::Result;
+use crate::report::{Format, Report};
 
 /// Add a night's log to a rolling window, and report what changed
 ///
@@ -31,15 +32,11 @@ pub struct Args {
 
 pub fn run(args: Args, common: &Common) -> Result<Outcome> {
     let config = args.log.config(common)?;
-    let place = |path: &PathBuf| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
-    if common.output.iter().chain(&args.html).any(|report| place(report) == place(&args.state)) {
-        return Err(Error::file(&args.state, "the report would overwrite the state; write it to another file"));
-    }
     let pending = crate::audit::run(config, &args.state, Duration::from_secs(args.wait.into()))?;
     pending.warnings.iter().for_each(|warning| warn(warning));
     // Told before it is saved: a run that dies between the two repeats a finding, and never loses one.
     if let Some(page) = &args.html {
-        write_whole(page, pending.audit.html().as_bytes())?;
+        output::to_file(page, |out| pending.audit.write(Format::Html, out))?;
     }
     common.print(&pending.audit)?;
     let fails = pending.audit.audit.findings.iter().any(|finding| finding.fails);

@@ -1,10 +1,11 @@
-//! The flags that every command takes, and where output goes.
+//! The flags that every command takes.
 
-use std::io::{ErrorKind, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use super::output;
 use crate::config::Config;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::EngineName;
 use crate::report::{Format, Report, printable};
 
@@ -31,7 +32,10 @@ pub struct Common {
     pub format: Format,
     /// Write to this file, whole or not at all, in place of stdout
     #[arg(long, global = true, value_name = "FILE")]
-    pub output: Option<PathBuf>,
+    output: Option<PathBuf>,
+    /// Every file that the flags say to write.
+    #[arg(skip)]
+    pub outputs: Vec<PathBuf>,
     /// Quote SQL with its literals, which are masked otherwise
     #[arg(long, global = true)]
     show_literals: bool,
@@ -44,7 +48,11 @@ impl Common {
     /// The config file with the flags laid over it. `logs`, if any, replace the file's.
     pub fn config(&self, logs: &[PathBuf]) -> Result<Config> {
         let usual = Some(Path::new("prunewise.toml")).filter(|path| path.exists());
-        let mut config = self.config.as_deref().or(usual).map(Config::load).transpose()?.unwrap_or_default();
+        let path = self.config.as_deref().or(usual);
+        let mut config = path.map(Config::load).transpose()?.unwrap_or_default();
+        let rows = config.tables.values().flat_map(|table| table.sample.iter().chain(&table.statistics));
+        let named = config.logs.iter().chain(&config.schema).chain(rows).cloned();
+        self.spare(&named.chain(path.map(PathBuf::from)).collect::<Vec<_>>())?;
         config.engine = self.engine.or(config.engine);
         config.report.show_literals |= self.show_literals;
         config.report.show_users |= self.show_users;
@@ -58,44 +66,26 @@ impl Common {
     }
 
     pub fn print(&self, report: &impl Report) -> Result<()> {
-        self.write(&report.render(self.format))
+        self.send(|out| report.write(self.format, out))
     }
 
     pub fn write(&self, text: &str) -> Result<()> {
-        if let Some(path) = &self.output {
-            return write_whole(path, text.as_bytes());
+        self.send(|out| out.write_all(text.as_bytes()))
+    }
+
+    fn send(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+        match &self.output {
+            Some(path) => output::to_file(path, write),
+            None => output::to_stdout(write),
         }
-        let mut stdout = std::io::stdout();
-        match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
-            Err(why) if why.kind() != ErrorKind::BrokenPipe => {
-                Err(Error::usage(format!("cannot write to stdout: {why}")))
-            }
-            _ => Ok(()),
-        }
+    }
+
+    /// Fails if the run would write over one of these.
+    pub fn spare(&self, inputs: &[PathBuf]) -> Result<()> {
+        self.outputs.iter().try_for_each(|path| output::check_place(path, inputs))
     }
 }
 
 pub fn warn(message: &str) {
-    let _ = writeln!(std::io::stderr(), "warning: {}", printable(message));
-}
-
-/// Writes beside the file and renames, so that a reader never sees half of it.
-pub fn write_whole(path: &Path, contents: &[u8]) -> Result<()> {
-    let write = || {
-        // A rename would replace a link or a device such as /dev/stdout, not write through it.
-        let existing = path.metadata().ok();
-        if existing.as_ref().is_some_and(|found| !found.is_file()) {
-            return std::fs::write(path, contents);
-        }
-        let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-        let create = |draft: &Path| std::fs::File::create_new(draft);
-        let mut draft = tempfile::Builder::new().make_in(target.parent().unwrap_or(&target), create)?;
-        if let Some(found) = existing {
-            draft.as_file().set_permissions(found.permissions())?;
-        }
-        draft.write_all(contents)?;
-        draft.as_file().sync_all()?;
-        draft.persist(&target).map(drop).map_err(|failed| failed.error)
-    };
-    write().map_err(|why| Error::file(path, format!("cannot write: {why}")))
+    let _ = writeln!(io::stderr(), "warning: {}", printable(message));
 }

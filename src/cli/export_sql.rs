@@ -22,7 +22,7 @@ use crate::workload::Sampling;
   prunewise export-sql log --engine bigquery --region eu
   prunewise export-sql catalog --engine snowflake
   prunewise export-sql sample jobs.csv --schema tables.csv
-  prunewise export-sql statistics --table shop.orders")]
+  prunewise export-sql statistics --table orders")]
 pub struct Args {
     #[command(subcommand)]
     what: What,
@@ -31,6 +31,7 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum What {
     /// The query log
+    #[command(after_help = "Example:\n  prunewise export-sql log --engine snowflake --days 90 --reduce")]
     Log {
         /// How far back to go
         #[arg(long, default_value_t = export::LOG_DAYS, value_parser = value_parser!(u32).range(1..=3660))]
@@ -43,10 +44,13 @@ enum What {
         place: Place,
     },
     /// Tables, columns, sizes and views
+    #[command(after_help = "Example:\n  prunewise export-sql catalog --engine bigquery --region eu")]
     Catalog(Place),
     /// Uniformly drawn rows of the columns that matter, for the tables that cost most
+    #[command(after_help = "Example:\n  prunewise export-sql sample --top 3")]
     Sample(Tables),
     /// Counts and quantiles in place of rows, for when rows may not leave the warehouse
+    #[command(after_help = "Example:\n  prunewise export-sql statistics --table orders")]
     Statistics(Tables),
 }
 

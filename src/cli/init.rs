@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use clap::ValueEnum;
 use itertools::Itertools;
 
-use super::common::{Common, Outcome, write_whole};
+use super::common::{Common, Outcome};
 use super::export_sql::{Place, engine};
+use super::output;
 use crate::error::{Error, Result};
 use crate::export::{self, LOG_DAYS, LogOptions};
 use crate::model::EngineName;
@@ -45,13 +46,17 @@ pub fn run(args: Args, common: &Common) -> Result<Outcome> {
     if let Some(taken) = paths.iter().find(|path| path.symlink_metadata().is_ok()) {
         return Err(Error::file(taken, "exists already, so nothing was written; move it or name another folder"));
     }
+    common.spare(&paths)?;
     let results = ["logs", "schema"].map(|name| args.folder.join(name));
     for folder in
         paths.iter().filter_map(|path| path.parent()).chain(results.iter().map(Path::new).filter(|_| !args.example))
     {
         std::fs::create_dir_all(folder).map_err(|why| Error::file(folder, format!("cannot create: {why}")))?;
     }
-    paths.iter().zip(&files).try_for_each(|(path, (_, contents))| write_whole(path, contents))?;
+    let write = |(path, (_, contents)): (&PathBuf, &(_, Vec<u8>))| output::to_file(path, |out| out.write_all(contents));
+    // Some of the files would keep the next try from writing the rest.
+    let remove_all = |_: &Error| paths.iter().for_each(|path| drop(std::fs::remove_file(path)));
+    paths.iter().zip(&files).try_for_each(write).inspect_err(remove_all)?;
     let written = paths.iter().map(|path| format!("Wrote {}\n", path.display())).join("");
     common.write(&format!("{written}{next}\n")).map(|()| Outcome::Done)
 }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::common::{Common, Outcome, warn};
-use super::plan::{self, Report};
+use super::plan;
 use super::simulate::LayoutArgs;
 use crate::advice::LayoutSql;
 use crate::dbt::{self, ModelChange};
@@ -14,14 +14,14 @@ use crate::error::{Error, Result};
 use crate::evidence::Evidence;
 use crate::migrate::{self, Migration};
 use crate::model::{Catalog, Table, TableName};
-use crate::report::Format;
+use crate::report::{Document, Format, Report};
 
 /// Print the SQL that moves a table to a new layout, with its checks, or the SQL that moves it back
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  prunewise migrate --plan advice.json --table shop.orders > migrate.sql
-  prunewise migrate --plan advice.json --table shop.orders --rollback
-  prunewise migrate --schema schema.sql --engine bigquery --table shop.orders --cluster-by customer_id
+  prunewise migrate --plan advice.json --table orders > migrate.sql
+  prunewise migrate --plan advice.json --table orders --rollback
+  prunewise migrate --table orders --partition-by order_date --cluster-by city
 
 prunewise never runs the SQL. Run it in order, with a client that stops at the first error.")]
 pub struct Args {
@@ -38,12 +38,27 @@ pub struct Args {
     layout: LayoutArgs,
 }
 
-/// What `--format json` prints.
 #[derive(Serialize)]
 struct Planned {
     #[serde(flatten)]
     migration: Migration,
     dbt: Option<ModelChange>,
+}
+
+#[derive(Serialize)]
+#[serde(transparent)]
+struct Printed {
+    planned: Planned,
+    #[serde(skip)]
+    script: String,
+}
+
+impl Report for Printed {
+    fn document(&self) -> Document {
+        let mut document = Document::new("Migration");
+        document.code("sql", &self.script);
+        document
+    }
 }
 
 pub fn run(args: Args, common: &Common) -> Result<Outcome> {
@@ -53,18 +68,17 @@ pub fn run(args: Args, common: &Common) -> Result<Outcome> {
         None => named(&args.layout.keys(), &name, common)?,
     };
     planned.migration.stops.iter().for_each(|reason| warn(reason));
-    let text = match (common.format, args.rollback) {
-        (Format::Json, _) => serde_json::to_string_pretty(&planned).unwrap_or_default() + "\n",
-        (Format::Text, true) => migrate::rollback_script(&planned.migration),
-        (Format::Text, false) => {
-            let steps = planned.dbt.iter().flat_map(ModelChange::lines).map(|line| migrate::comment(&line));
-            steps.chain([migrate::script(&planned.migration)]).collect()
-        }
-        (Format::Markdown | Format::Html, _) => {
-            return Err(Error::usage("migrate prints SQL, or JSON with --format json"));
-        }
+    let script = if args.rollback {
+        migrate::rollback_script(&planned.migration)
+    } else {
+        let steps = planned.dbt.iter().flat_map(ModelChange::lines).map(|line| migrate::comment(&line));
+        steps.chain([migrate::script(&planned.migration)]).collect()
     };
-    common.write(&text).map(|()| Outcome::Done)
+    match common.format {
+        Format::Text => common.write(&script)?,
+        _ => common.print(&Printed { planned, script })?,
+    }
+    Ok(Outcome::Done)
 }
 
 fn named(keys: &LayoutSql, name: &TableName, common: &Common) -> Result<Planned> {
@@ -94,7 +108,7 @@ fn named(keys: &LayoutSql, name: &TableName, common: &Common) -> Result<Planned>
 }
 
 fn recommended(path: &Path, name: &TableName) -> Result<Planned> {
-    let mut report: Report = plan::read(path)?;
+    let mut report: plan::Report = plan::read(path)?;
     let names =
         Catalog::new(report.tables.iter().map(|table| Table::named(TableName::from_dotted(&table.name))).collect());
     let advised = names.position(name).map(|place| report.tables.swap_remove(place)).ok_or_else(|| {

@@ -9,6 +9,7 @@ mod export_sql;
 mod findings;
 mod init;
 mod migrate;
+mod output;
 mod plan;
 mod profile;
 mod rewrite;
@@ -18,9 +19,10 @@ mod trial;
 mod verify;
 
 use std::io::Write;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::common::{Common, Outcome};
 use crate::api::on_deep_stacks;
@@ -62,15 +64,20 @@ enum Command {
     ExportSql(export_sql::Args),
     Init(init::Args),
     /// Print a completion script for a shell
+    #[command(after_help = "Examples:
+  source <(prunewise completions bash)
+  prunewise completions fish | source")]
     Completions {
+        /// The shell to complete in
         shell: clap_complete::Shell,
     },
 }
 
 /// Runs the command line of this process.
 pub fn run() -> ExitCode {
-    let cli = Cli::parse();
-    match on_deep_stacks(|| dispatch(cli)) {
+    let flags = Cli::command().get_matches();
+    let cli = Cli::from_arg_matches(&flags).unwrap_or_else(|why| why.exit());
+    match on_deep_stacks(|| dispatch(cli, &flags)) {
         Ok(Outcome::Done) => ExitCode::SUCCESS,
         Ok(Outcome::Findings) => ExitCode::from(1),
         Err(error) => {
@@ -80,7 +87,18 @@ pub fn run() -> ExitCode {
     }
 }
 
-fn dispatch(Cli { command, common }: Cli) -> Result<Outcome> {
+/// The paths on the command line, of the arguments whose names are `wanted`.
+fn paths(flags: &ArgMatches, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
+    let innermost = std::iter::successors(Some(flags), |flags| Some(flags.subcommand()?.1)).last().unwrap_or(flags);
+    let names = innermost.ids().map(clap::Id::as_str).filter(|name| wanted(name));
+    names.filter_map(|name| innermost.try_get_many::<PathBuf>(name).ok()?).flatten().cloned().collect()
+}
+
+fn dispatch(Cli { command, mut common }: Cli, flags: &ArgMatches) -> Result<Outcome> {
+    // Every other path is taken for an input, so that a new flag is safe by default.
+    let is_output = |name: &str| matches!(name, "output" | "html");
+    common.outputs = paths(flags, is_output);
+    common.spare(&paths(flags, |name| !is_output(name) && name != "folder"))?;
     match command {
         Command::Advise(args) => advise::run(args, &common),
         Command::Tally(args) => tally::run(args, &common),
@@ -100,6 +118,41 @@ fn dispatch(Cli { command, common }: Cli) -> Result<Outcome> {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "prunewise", &mut script);
             common.write(&String::from_utf8_lossy(&script)).map(|()| Outcome::Done)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The words of an example's `prunewise` commands, without the shell's own parts.
+    fn commands(help: &str) -> Vec<Vec<String>> {
+        let help = help.replace("\\\n", "");
+        let examples = help.lines().filter(|line| line.starts_with("  "));
+        let calls = examples.flat_map(|line| line.split("prunewise ").skip(1));
+        let words = |call: &str| {
+            let parts = call.split("   ").next().unwrap().split('\'').enumerate();
+            let words = parts.flat_map(|(at, part)| match at % 2 {
+                0 => part.split([' ', ')']).filter(|word| !word.is_empty()).collect(),
+                _ => vec![part],
+            });
+            words.take_while(|word| !["&&", "|", "<", ">"].contains(word)).map(String::from).collect()
+        };
+        calls.map(words).collect()
+    }
+
+    #[test]
+    fn every_command_has_examples_that_it_accepts() {
+        let mut waiting = vec![Cli::command()];
+        while let Some(command) = waiting.pop() {
+            let examples = commands(&command.get_after_help().map(ToString::to_string).unwrap_or_default());
+            assert!(!examples.is_empty(), "{} has no example", command.get_name());
+            for words in examples {
+                let parsed = Cli::try_parse_from(["prunewise".to_string()].iter().chain(&words));
+                assert_eq!(parsed.err().map(|why| why.to_string()), None, "{words:?}");
+            }
+            waiting.extend(command.get_subcommands().cloned());
         }
     }
 }

@@ -16,8 +16,8 @@ use crate::trial::Design;
 /// Print SQL that tries the advised layout on a short-lived slice of the table, with its price
 #[derive(clap::Args)]
 #[command(after_help = "Example:
-  prunewise trial --plan advice.json --table shop.orders > trial.sql
-  prunewise verify trial --plan advice.json --table shop.orders --jobs trial-jobs.csv
+  prunewise trial --plan advice.json --table orders > trial.sql
+  prunewise verify trial --plan advice.json --table orders --jobs trial-jobs.csv
 
 prunewise never runs the SQL. It holds the logged queries with their literals.")]
 pub struct Args {

@@ -17,17 +17,22 @@ mod text;
 mod trial;
 mod verify;
 
+use std::io::{self, BufWriter, Write};
+
 pub use document::*;
 use serde::Serialize;
 
 /// How a report is printed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, clap::ValueEnum)]
-#[allow(missing_docs)]
 pub enum Format {
+    /// For a terminal
     #[default]
     Text,
+    /// Every figure, for programs
     Json,
+    /// For a ticket or a pull request
     Markdown,
+    /// One page with pictures, which works offline
     Html,
 }
 
@@ -39,13 +44,18 @@ pub trait Report: Serialize {
         html::render(&self.document())
     }
 
-    fn render(&self, format: Format) -> String {
-        match format {
+    /// The JSON can be as large as the workload, so it is never held whole.
+    fn write(&self, format: Format, out: &mut dyn Write) -> io::Result<()> {
+        let text = match format {
             Format::Text => text::render(&self.document()),
             Format::Markdown => markdown::render(&self.document()),
             Format::Html => self.html(),
-            // Only a map with keys that are not text can fail, and no report has one.
-            Format::Json => serde_json::to_string_pretty(self).unwrap_or_default() + "\n",
-        }
+            Format::Json => {
+                let mut out = BufWriter::with_capacity(1 << 16, out);
+                serde_json::to_writer_pretty(&mut out, self)?;
+                return writeln!(out).and_then(|()| out.flush());
+            }
+        };
+        out.write_all(text.as_bytes())
     }
 }

@@ -9,6 +9,7 @@ mod files;
 mod findings;
 mod foodwagon;
 mod html;
+mod manners;
 mod migrate;
 mod rewrite;
 mod simulate;

@@ -1,4 +1,4 @@
-//! The pages of `advise` and `audit`: the same words as the other formats, with pictures, and every table.
+//! The pages of `advise` and `audit`: the same words as the other formats, with pictures.
 
 use itertools::Itertools;
 
@@ -12,6 +12,8 @@ use crate::report::{Document, advise, audit};
 
 /// Of the tables to change, this many start unfolded.
 const OPEN_SECTIONS: usize = 3;
+/// At some 3 KB a table, a browser is slow to open many more.
+const MOST_TABLES: usize = 2000;
 
 pub fn advice_page(advice: &Advice) -> String {
     page("Layout advice".into(), Vec::new(), advice).render()
@@ -28,15 +30,20 @@ pub fn audit_page(report: &Audit) -> String {
 }
 
 fn page(title: String, mut opening: Vec<Part>, advice: &Advice) -> Page {
+    let shown = &advice.tables[..advice.tables.len().min(MOST_TABLES)];
     opening.extend(words(|document| {
         advise::overview(document, advice);
         if advice.tables.len() > 1 {
             document.heading("Tables, by saving");
             let header = ["Table", "Verdict", "Saves a month", "In", "Fewer bytes", "Scans", "Bytes read"];
-            document.table(header, advice.tables.iter().map(overview_row));
+            document.table(header, shown.iter().map(overview_row));
+        }
+        if shown.len() < advice.tables.len() {
+            let [shown, all] = [shown.len(), advice.tables.len()].map(|tables| count(tables as f64));
+            document.paragraph(format!("These are the first {shown} of {all} tables. --format json has them all."));
         }
     }));
-    let sections = advice.tables.iter().enumerate().map(|(place, table)| Section {
+    let sections = shown.iter().enumerate().map(|(place, table)| Section {
         title: table.tally.name.to_string(),
         gist: advise::verdict(table).into(),
         open: place == 0 || place < OPEN_SECTIONS && table.recommended.is_some(),
