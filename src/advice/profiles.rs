@@ -117,7 +117,7 @@ fn distinct_counts(path: &Path, table: &Table) -> Result<Vec<f64>> {
         counters
             .par_iter_mut()
             .zip(&batch.columns)
-            .for_each(|(counter, column)| column.values.iter().flatten().for_each(|value| counter.insert(value)));
+            .for_each(|(counter, column)| column.values.iter().flatten().for_each(|value| counter.insert(&value)));
     })?;
     Ok(counters.into_iter().map(DistinctCounter::count).collect())
 }

@@ -91,7 +91,7 @@ fn sampled(evidence: &Evidence, table: &TableName, column: &str, kind: Type) -> 
     let is_wanted = |name: &str| name.eq_ignore_ascii_case(column);
     let sample = read_columns(path, &|name| is_wanted(name).then_some(kind), &is_wanted, SAMPLED_ROWS)?;
     let wanted = sample.columns.into_iter().filter(|found| found.name.eq_ignore_ascii_case(column));
-    Ok(wanted.flat_map(|found| found.values).flatten().collect())
+    Ok(wanted.flat_map(|found| found.values.iter().flatten().collect_vec()).collect())
 }
 
 fn filtered(evidence: &Evidence, window: &Window, table: &TableName, column: &str, kind: Type) -> Vec<Value> {

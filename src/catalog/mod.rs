@@ -16,7 +16,7 @@ use rayon::prelude::*;
 use self::draft::Draft;
 use self::fields::{Fact, Facts, Places};
 use crate::error::{Error, Result};
-use crate::input::{BadRow, Hints, NOT_UTF8, Records, Source};
+use crate::input::{self, Hints, Records, Row, Source};
 use crate::model::{Catalog, Dialect, Name, Table, TableName, units};
 use crate::sql::ddl;
 use crate::sql::fingerprint::skip_comments;
@@ -25,10 +25,10 @@ const PROBLEMS_SHOWN: usize = 5;
 
 /// The tables of `files`, and warnings. `fallback` supplies the tables, columns and sizes that the files lack.
 pub fn read(files: &[PathBuf], fallback: Vec<Table>, dialect: Dialect) -> Result<(Catalog, Vec<String>)> {
-    let mut found = Found::default();
+    let (mut found, bar) = (Found::default(), input::reading("schema", files, 1));
     for path in files {
         let problems = found.problems.len();
-        let facts = match Source::open(path, &Hints { known: &fields::is_known, wrappers: &["data"] })? {
+        let facts = match Source::open_with_bar(path, &Hints { known: &fields::is_known, wrappers: &["data"] }, &bar)? {
             Source::Text(text) => found.add_ddl(path, ddl::read(&text.into_string()?, dialect), 0, None),
             Source::Records(records) if iceberg::is_metadata(&records) => {
                 let tables = iceberg::read(records, dialect)?;
@@ -164,10 +164,9 @@ impl Found {
         let (path, places) = (records.path().to_path_buf(), Places::of(&records));
         let (mut scripts, mut used) = (Vec::new(), 0);
         records.for_each(&places.fields, |row| {
-            let row = match row {
-                Ok(row) if !row.not_utf8 => row,
-                bad => {
-                    let bad = bad.map_or_else(|bad| bad, |row| BadRow { line: row.line, why: NOT_UTF8.into() });
+            let row = match row.and_then(Row::intact) {
+                Ok(row) => row,
+                Err(bad) => {
                     self.problems.push(format!("{}: {bad}", path.display()));
                     return Ok(());
                 }

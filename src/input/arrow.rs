@@ -3,27 +3,38 @@
 use std::borrow::Cow;
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Date32Type, Float64Type, Int64Type, TimestampMicrosecondType};
-use arrow_array::{Array, ArrayRef, RecordBatch};
+use arrow_array::types::{
+    Date32Type, Float64Type, Int32Type, Int64Type, TimestampMicrosecondType, TimestampNanosecondType,
+};
+use arrow_array::{Array, ArrayRef, ArrowPrimitiveType, RecordBatch};
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
-use arrow_schema::{ArrowError, DataType, TimeUnit};
+use arrow_schema::{ArrowError, DataType, Schema, TimeUnit};
+use indicatif::ProgressBar;
+use itertools::Itertools;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 
+use super::columns::fixed_width;
 use super::fields::{Fields, Visit};
-use super::{json, spelling, stream};
+use super::projection::place;
+use super::{Values, spelling, stream};
 use crate::error::{Error, Result};
 use crate::model::{Type, Value};
 
 /// The uncompressed size that a batch aims for.
-const BATCH_BYTES: i64 = 1 << 20;
+const BATCH_BYTES: u64 = 1 << 20;
 
 pub(super) struct Parquet {
     path: PathBuf,
     file: File,
     metadata: ArrowReaderMetadata,
+    /// On disk, and unpacked.
+    size: u64,
+    bytes: u64,
+    bar: ProgressBar,
 }
 
 fn damaged(path: &Path, why: impl std::fmt::Display) -> Error {
@@ -31,11 +42,18 @@ fn damaged(path: &Path, why: impl std::fmt::Display) -> Error {
 }
 
 impl Parquet {
-    pub fn open(path: &Path, file: File) -> Result<Parquet> {
-        // Without the writer's own Arrow schema there are no dictionaries or views to tell apart.
+    pub fn open(path: &Path, file: File, bar: ProgressBar) -> Result<Parquet> {
+        // Without the writer's own Arrow schema there are no dictionaries or large types to tell apart.
         let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
-        let metadata = ArrowReaderMetadata::load(&file, options).map_err(|why| damaged(path, why))?;
-        Ok(Parquet { path: path.into(), file, metadata })
+        let stored = ArrowReaderMetadata::load(&file, options.clone()).map_err(|why| damaged(path, why))?;
+        let options = options.with_schema(Arc::new(Schema::new(as_views(stored.schema().fields()))));
+        let metadata =
+            ArrowReaderMetadata::try_new(stored.metadata().clone(), options).map_err(|why| damaged(path, why))?;
+        let size = file.metadata().map_err(|why| damaged(path, why))?.len();
+        let chunks = metadata.metadata().row_groups().iter().flat_map(|group| group.columns());
+        let bytes = chunks.fold(1_u64, |sum, chunk| sum.saturating_add(chunk.uncompressed_size().max(0) as u64));
+        stream::check_unpacking(size, bytes).map_err(|why| Error::file(path, why))?;
+        Ok(Parquet { path: path.into(), file, metadata, size, bytes, bar })
     }
 
     pub fn rows(&self) -> u64 {
@@ -56,21 +74,28 @@ impl Parquet {
     ) -> Result<impl Iterator<Item = Result<RecordBatch>> + Send + use<>> {
         let path = self.path.clone();
         let file = self.file.try_clone().map_err(|why| damaged(&path, why))?;
-        let size = file.metadata().map_or(0, |found| found.len());
-        let groups = self.metadata.metadata().row_groups();
-        let bytes = groups.iter().fold(1_i64, |sum, group| sum.saturating_add(group.total_byte_size().max(0)));
-        let batch_rows = ((self.rows() as i64).saturating_mul(BATCH_BYTES) / bytes).clamp(256, 4096) as usize;
+        let batch_rows = (self.rows().saturating_mul(BATCH_BYTES) / self.bytes).clamp(256, 4096) as usize;
         let roots = self.metadata.schema().fields().iter().enumerate().filter(|(_, field)| wanted(field.name()));
         let mask = ProjectionMask::roots(self.metadata.parquet_schema(), roots.map(|(index, _)| index));
         let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file, self.metadata.clone());
         let reader = builder.with_projection(mask).with_batch_size(batch_rows).build();
-        let (bar, bytes_per_batch) =
-            (stream::file_progress(&path, size), size / self.rows().div_ceil(batch_rows as u64).max(1));
+        let (bar, bytes_per_batch) = (self.bar.clone(), self.size / self.rows().div_ceil(batch_rows as u64).max(1));
         Ok(reader.map_err(|why| damaged(&path, why))?.map(move |batch| {
             bar.inc(bytes_per_batch);
             batch.map_err(|why| damaged(&path, why))
         }))
     }
+}
+
+/// A view points into the page or the dictionary, so a text that every row repeats is not copied for each.
+fn as_views(fields: &arrow_schema::Fields) -> arrow_schema::Fields {
+    let view = |stored: &DataType| match stored {
+        DataType::Utf8 => DataType::Utf8View,
+        DataType::Binary => DataType::BinaryView,
+        DataType::Struct(inner) => DataType::Struct(as_views(inner)),
+        other => other.clone(),
+    };
+    fields.iter().map(|field| (**field).clone().with_data_type(view(field.data_type()))).collect()
 }
 
 /// Every column, and after a struct its fields by dotted path.
@@ -97,7 +122,7 @@ pub(super) fn arrays(columns: &[ArrayRef]) -> Vec<&ArrayRef> {
 fn kind_of(stored: &DataType) -> Type {
     match stored {
         DataType::Boolean => Type::Bool,
-        DataType::Utf8 => Type::Text,
+        DataType::Utf8View => Type::Text,
         DataType::Date32 | DataType::Date64 => Type::Date,
         DataType::Timestamp(_, Some(_)) => Type::Timestamp,
         DataType::Timestamp(_, None) => Type::DateTime,
@@ -110,52 +135,77 @@ fn kind_of(stored: &DataType) -> Type {
 }
 
 /// An array as values of `kind`, which may be declared otherwise than it is stored.
-pub(super) fn values(array: &ArrayRef, kind: Type) -> std::result::Result<Vec<Option<Value>>, ArrowError> {
+pub(super) fn values(array: &ArrayRef, kind: Type) -> std::result::Result<Values, ArrowError> {
     let cast = |to| arrow_cast::cast(array, &to);
     let stored = kind_of(array.data_type());
-    let mismatch = || ArrowError::CastError(format!("its {} values are not {kind:?} values", array.data_type()));
-    let values: Vec<_> = match (stored, kind) {
-        _ if array.logical_null_count() == array.len() => vec![None; array.len()],
+    let values = match (stored, kind) {
+        _ if array.logical_null_count() == array.len() => std::iter::repeat_n(None, array.len()).collect(),
         (Type::Bool | Type::Int, Type::Bool) => {
             cast(DataType::Boolean)?.as_boolean().iter().map(|cell| cell.map(Value::Bool)).collect()
         }
-        (Type::Int | Type::Bool, Type::Int) | (Type::Int, Type::Date | Type::Timestamp | Type::DateTime) => {
-            let (whole, rounded) = (cast(DataType::Int64)?, cast(DataType::Float64)?);
-            let cells = whole.as_primitive::<Int64Type>().iter().zip(rounded.as_primitive::<Float64Type>());
-            let value = |cell| match (cell, kind) {
-                // Older ClickHouse writes dates and times as counts since 1970.
-                ((Some(days), _), Type::Date) => i32::try_from(days).ok().map(Value::Date),
-                ((Some(count), _), Type::Timestamp | Type::DateTime) => Some(spelling::since_epoch(count)),
-                ((whole, rounded), _) => Option::map(whole, Value::Int).or(Option::map(rounded, Value::Float)),
-            };
-            cells.map(value).collect()
+        (Type::Int | Type::Bool, Type::Int) => match cast(DataType::Int64)? {
+            whole if whole.null_count() == array.null_count() => each::<Int64Type>(&whole, |n| Some(Value::Int(n))),
+            whole => {
+                let rounded = cast(DataType::Float64)?;
+                let cells = whole.as_primitive::<Int64Type>().iter().zip(rounded.as_primitive::<Float64Type>());
+                cells.map(|(whole, rounded)| whole.map(Value::Int).or(rounded.map(Value::Float))).collect()
+            }
+        },
+        // Older ClickHouse writes dates and times as counts since 1970.
+        (Type::Int, Type::Date) => each::<Int32Type>(&cast(DataType::Int32)?, |days| Some(Value::Date(days))),
+        (Type::Int, Type::Timestamp | Type::DateTime) => {
+            each::<Int64Type>(&cast(DataType::Int64)?, |count| Some(spelling::since_epoch(count)))
         }
         _ if stored.is_numeric() && kind.is_numeric() => {
             let number = |x: f64| if kind == Type::Int { spelling::whole_if_exact(x) } else { Value::Float(x) };
-            cast(DataType::Float64)?.as_primitive::<Float64Type>().iter().map(|cell| cell.map(number)).collect()
+            each::<Float64Type>(&cast(DataType::Float64)?, |x| Some(number(x)))
         }
-        (Type::Date, Type::Date) => {
-            cast(DataType::Date32)?.as_primitive::<Date32Type>().iter().map(|cell| cell.map(Value::Date)).collect()
-        }
+        (Type::Date, Type::Date) => each::<Date32Type>(&cast(DataType::Date32)?, |days| Some(Value::Date(days))),
         _ if stored.is_temporal() && kind.is_temporal() => {
             let times = cast(DataType::Timestamp(TimeUnit::Microsecond, None))?;
-            let times = times.as_primitive::<TimestampMicrosecondType>().iter();
-            times.map(|cell| cell.and_then(|micros| spelling::as_temporal(Value::Time(micros), kind))).collect()
+            each::<TimestampMicrosecondType>(&times, |micros| spelling::as_temporal(Value::Time(micros), kind))
+        }
+        (_, Type::Text) => {
+            let (cells, mut values) = (Cells::of(array), Values::with_capacity(array.len()));
+            (0..array.len()).for_each(|row| values.push_text(cells.text(row).as_deref()));
+            values
         }
         _ => {
+            let mismatch = || ArrowError::CastError(format!("its {stored:?} values are not {kind:?} values"));
             let read = |text: &str| spelling::value(text, kind, spelling::Convention::default()).ok_or_else(mismatch);
             let cells = Cells::of(array);
-            let cell = |row| cells.text(row).filter(|text| kind == Type::Text || !text.is_empty());
-            (0..array.len())
-                .map(|row| cell(row).as_deref().map(read).transpose())
-                .collect::<std::result::Result<_, _>>()?
+            let cell = |row| cells.text(row).filter(|text| !text.is_empty());
+            (0..array.len()).map(|row| cell(row).as_deref().map(read).transpose()).try_collect()?
         }
     };
     Ok(values)
 }
 
+fn each<T: ArrowPrimitiveType>(array: &ArrayRef, value: impl Fn(T::Native) -> Option<Value>) -> Values {
+    array.as_primitive::<T>().iter().map(|cell| cell.and_then(&value)).collect()
+}
+
+/// The size of all of an array's values as `kind`, by BigQuery's logical widths.
+pub(super) fn bytes_as(array: &ArrayRef, kind: Type) -> f64 {
+    match kind {
+        Type::Text if *array.data_type() != DataType::Utf8View => {
+            let cells = Cells::of(array);
+            (0..array.len()).filter_map(|row| cells.text(row)).map(|text| 2.0 + text.len() as f64).sum()
+        }
+        Type::Text | Type::Other => logical_bytes(array),
+        _ => (array.len() - array.logical_null_count()) as f64 * fixed_width(kind),
+    }
+}
+
+/// A batch in parts of about the size of a piece of text. Dictionaries hide how much text a file's rows hold.
+pub(super) fn in_pieces(batch: RecordBatch) -> impl Iterator<Item = RecordBatch> {
+    let (rows, bytes) = (batch.num_rows(), batch.columns().iter().map(|array| logical_bytes(array)).sum::<f64>());
+    let step = rows.div_ceil(1 + bytes as usize / stream::PIECE_BYTES).max(1);
+    (0..rows).step_by(step).map(move |start| batch.slice(start, step.min(rows - start)))
+}
+
 /// The size of all of an array's values, by BigQuery's logical widths.
-pub(super) fn logical_bytes(array: &dyn Array) -> f64 {
+fn logical_bytes(array: &dyn Array) -> f64 {
     let present = (array.len() - array.logical_null_count()) as f64;
     let spanned = |offsets: &[i32]| offsets[0] as usize..offsets[offsets.len() - 1] as usize;
     let elements = |all: &dyn Array, offsets| {
@@ -165,11 +215,15 @@ pub(super) fn logical_bytes(array: &dyn Array) -> f64 {
     match array.data_type() {
         DataType::Utf8 => 2.0 * present + spanned(array.as_string::<i32>().value_offsets()).len() as f64,
         DataType::Binary => 2.0 * present + spanned(array.as_binary::<i32>().value_offsets()).len() as f64,
+        DataType::Utf8View => array.as_string_view().iter().flatten().map(|text| 2 + text.len()).sum::<usize>() as f64,
+        DataType::BinaryView => {
+            array.as_binary_view().iter().flatten().map(|bytes| 2 + bytes.len()).sum::<usize>() as f64
+        }
         DataType::FixedSizeBinary(size) => (2.0 + f64::from(*size)) * present,
         DataType::Struct(_) => array.as_struct().columns().iter().map(|field| logical_bytes(field)).sum(),
         DataType::List(_) => elements(array.as_list::<i32>().values(), array.as_list::<i32>().value_offsets()),
         DataType::Map(..) => elements(array.as_map().entries(), array.as_map().value_offsets()),
-        other => present * super::columns::fixed_width(kind_of(other)),
+        other => present * fixed_width(kind_of(other)),
     }
 }
 
@@ -183,7 +237,8 @@ struct Cells<'a> {
 impl<'a> Cells<'a> {
     fn of(array: &'a ArrayRef) -> Cells<'a> {
         let kind = kind_of(array.data_type());
-        let times = if kind.is_temporal() { values(array, kind).unwrap_or_default() } else { Vec::new() };
+        let times =
+            if kind.is_temporal() { values(array, kind).unwrap_or_default().iter().collect() } else { Vec::new() };
         Cells { array, times, formatter: ArrayFormatter::try_new(array, &FormatOptions::new()).ok() }
     }
 
@@ -191,9 +246,15 @@ impl<'a> Cells<'a> {
         match self.array.data_type() {
             _ if self.array.is_null(row) => None,
             DataType::Null => None,
-            DataType::Utf8 => Some(self.array.as_string::<i32>().value(row).into()),
-            DataType::Binary => Some(String::from_utf8_lossy(self.array.as_binary::<i32>().value(row))),
-            DataType::FixedSizeBinary(_) => Some(String::from_utf8_lossy(self.array.as_fixed_size_binary().value(row))),
+            DataType::Utf8View => Some(self.array.as_string_view().value(row).into()),
+            DataType::BinaryView => Some(as_text(self.array.as_binary_view().value(row))),
+            DataType::Binary => Some(as_text(self.array.as_binary::<i32>().value(row))),
+            DataType::FixedSizeBinary(_) => Some(as_text(self.array.as_fixed_size_binary().value(row))),
+            DataType::Timestamp(TimeUnit::Nanosecond, _) => {
+                let nanos = self.array.as_primitive::<TimestampNanosecondType>().value(row);
+                let civil = jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::from_nanosecond(nanos.into()).ok()?);
+                Some(format!("{} {}", civil.date(), civil.time()).into())
+            }
             DataType::Map(..) => {
                 let entries = self.array.as_map().value(row);
                 let (keys, values) = (Cells::of(entries.column(0)), Cells::of(entries.column(1)));
@@ -205,6 +266,12 @@ impl<'a> Cells<'a> {
             _ => self.formatter.as_ref()?.value(row).try_to_string().ok().map(Cow::Owned),
         }
     }
+}
+
+/// Bytes that are not UTF-8 become `\xNN`, so that two hashes stay two texts.
+fn as_text(bytes: &[u8]) -> Cow<'_, str> {
+    let escaped = || bytes.utf8_chunks().map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii()));
+    std::str::from_utf8(bytes).map_or_else(|_| escaped().collect(), Cow::Borrowed)
 }
 
 pub(super) fn rows(batch: &RecordBatch, first: u64, fields: &Fields, visit: &mut Visit) {
@@ -221,7 +288,7 @@ pub(super) fn rows(batch: &RecordBatch, first: u64, fields: &Fields, visit: &mut
         let mut row = fields.row(first + index as u64);
         for (cells, want, key) in &mut wanted {
             if let Some(text) = cells.text(index) {
-                json::place(text, *want, fields, key, &mut row.cells);
+                place(text, *want, fields, key, &mut row);
             }
         }
         visit(Ok(&row));

@@ -1,14 +1,16 @@
 //! Samples and query results as typed columns.
 
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
 use arrow_array::RecordBatch;
+use indicatif::ProgressBar;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::spelling::{self, Convention};
 use super::survey::Survey;
-use super::{BadRow, Chunk, Fields, Hints, Records, Source, arrow, expand, map_in_order, stream};
+use super::{BadRow, Chunk, Fields, Hints, Records, Row, Source, Values, arrow, expand, map_in_order, reading};
 use crate::error::{Error, Result};
 use crate::model::{Type, Value};
 
@@ -32,45 +34,65 @@ pub struct ColumnData {
     /// Mean bytes a row by BigQuery's logical widths, where NULL takes none.
     pub width: f64,
     /// Empty for `Type::Other`, and where not asked for. An integer beyond 64 bits is a `Value::Float`.
-    pub values: Vec<Option<Value>>,
+    pub values: Values,
 }
 
 /// A column's declared type by its name in the file, where one is known.
 type Declared<'a> = &'a dyn Fn(&str) -> Option<Type>;
 
-/// The most values that `read_columns` holds, at 24 bytes each.
-const MAX_CELLS: usize = 30_000_000;
+/// A wide sample keeps fewer rows, to hold this many values, but not fewer than `LEAST_ROWS`.
+const MAX_CELLS: usize = 16_000_000;
+const LEAST_ROWS: usize = 20_000;
 
 /// Reads a file, folder or glob: every column's width, and the values of those that `keeps` names.
 /// Past `max_rows`, or `MAX_CELLS`, it keeps a seeded uniform subset of the rows, in the file's order.
 pub fn read_columns(path: &Path, wanted: Declared, keeps: &dyn Fn(&str) -> bool, max_rows: usize) -> Result<Columns> {
-    let plan = Plan::of(path, wanted)?;
-    let holds = plan.names.iter().zip(&plan.kinds).map(|(name, (kind, _))| *kind != Type::Other && keeps(name));
-    let held: Vec<_> = holds.positions(|holds| holds).collect();
-    let max_rows = max_rows.min(MAX_CELLS / held.len().max(1));
+    observe_columns(path, wanted, keeps, max_rows, |_| {})
+}
+
+/// As `read_columns`. If it keeps only some of the rows, `observe` sees them all, a batch at a time and in order.
+pub fn observe_columns(
+    path: &Path,
+    wanted: Declared,
+    keeps: &dyn Fn(&str) -> bool,
+    max_rows: usize,
+    mut observe: impl FnMut(&Columns) + Send,
+) -> Result<Columns> {
+    let plan = Plan::of(path, wanted, keeps)?;
+    let held = plan.columns.iter().filter(|column| column.is_held).count();
+    let rows = max_rows.min(LEAST_ROWS.max(MAX_CELLS / held.max(1))).min(plan.rows as usize);
     let (mut unseen, mut random) = (plan.rows, fastrand::Rng::with_seed(0));
-    let mut kept = vec![Vec::new(); plan.names.len()];
-    let mut count = 0;
-    let mut whole = plan.read(|mut batch| {
-        let mut chosen = Vec::new();
-        for row in 0..batch.kept {
-            if random.u64(..unseen.max(1)) < (max_rows - count) as u64 {
-                chosen.push(row);
-                count += 1;
-            }
-            unseen = unseen.saturating_sub(1);
+    let mut whole = Columns { warnings: plan.warnings.clone(), ..plan.empty(rows) };
+    plan.read(|batch| {
+        let choose = |_| {
+            let is_chosen = random.u64(..unseen.max(1)) < (rows - whole.kept) as u64;
+            (unseen, whole.kept) = (unseen.saturating_sub(1), whole.kept + usize::from(is_chosen));
+            is_chosen
+        };
+        let chosen = (0..batch.rows).map(choose).collect_vec();
+        whole.rows += batch.rows;
+        for (total, column) in whole.columns.iter_mut().zip(&batch.columns) {
+            total.width += column.width;
+            total.values.extend_from(&column.values, &chosen);
         }
-        for &column in &held {
-            kept[column].extend(chosen.iter().map(|&row| batch.columns[column].values[row].take()));
+        if plan.rows > rows as u64 {
+            observe(&batch.with_mean_widths());
         }
     })?;
-    whole.columns.iter_mut().zip(kept).for_each(|(column, values)| column.values = values);
-    Ok(Columns { kept: count, ..whole })
+    Ok(whole.with_mean_widths())
 }
 
 /// Hands every row to `batch`, some thousands at a time and in order. The result describes them and holds no values.
-pub fn stream_columns(path: &Path, wanted: Declared, batch: impl FnMut(Columns) + Send) -> Result<Columns> {
-    Plan::of(path, wanted)?.read(batch)
+pub fn stream_columns(path: &Path, wanted: Declared, batch: impl FnMut(&Columns) + Send) -> Result<Columns> {
+    observe_columns(path, wanted, &|_| true, 0, batch)
+}
+
+impl Columns {
+    /// While rows are being read, widths are totals.
+    fn with_mean_widths(mut self) -> Columns {
+        self.columns.iter_mut().for_each(|column| column.width /= self.rows.max(1) as f64);
+        self
+    }
 }
 
 pub(super) fn fixed_width(kind: Type) -> f64 {
@@ -100,52 +122,77 @@ fn nested_width(value: &serde_json::Value) -> f64 {
     }
 }
 
+/// A cell's size as `kind`.
+fn cell_width(text: &str, kind: Type) -> f64 {
+    match kind {
+        Type::Text => 2.0 + text.len() as f64,
+        Type::Other => serde_json::from_str(text).map_or(text.len() as f64, |json| nested_width(&json)),
+        _ if spelling::is_missing(text.trim()) => 0.0,
+        _ => fixed_width(kind),
+    }
+}
+
 /// What a first pass finds. Text is read twice, since its last row can change a column's type.
-#[derive(Default)]
 struct Plan {
     files: Vec<PathBuf>,
     /// The names that have a declared type, by which a header is found again.
     declared: FxHashMap<String, Type>,
-    names: Vec<String>,
-    kinds: Vec<(Type, Convention)>,
+    columns: Vec<Planned>,
     rows: u64,
     warnings: Vec<String>,
+    bar: ProgressBar,
 }
 
-fn open(path: &Path, known: &dyn Fn(&str) -> bool) -> Result<Records> {
-    match Source::open(path, &Hints { known, wrappers: &[] })? {
+struct Planned {
+    name: String,
+    kind: Type,
+    convention: Convention,
+    /// Its values are wanted, and not only its width.
+    is_held: bool,
+}
+
+fn open(path: &Path, known: &dyn Fn(&str) -> bool, bar: &ProgressBar) -> Result<Records> {
+    match Source::open_with_bar(path, &Hints { known, wrappers: &[] }, bar)? {
         Source::Records(records) => Ok(records),
         Source::Text(_) => Err(Error::file(path, "this looks like SQL; rows come as Parquet, CSV or JSON Lines")),
     }
 }
 
 impl Plan {
-    fn of(path: &Path, wanted: Declared) -> Result<Plan> {
-        let mut plan = Plan { files: expand(&[path.into()])?, ..Plan::default() };
-        let mut surveys = Surveys::default();
-        let mut semicolons = false;
-        for file in &plan.files {
-            if !file.is_file() {
+    fn of(path: &Path, wanted: Declared, keeps: &dyn Fn(&str) -> bool) -> Result<Plan> {
+        let files = expand(&[path.into()])?;
+        let bar = reading(&path.file_name().unwrap_or_default().to_string_lossy(), &files, 2);
+        let (mut declared, mut surveys, mut semicolons) = (FxHashMap::default(), Surveys::default(), false);
+        for file in &files {
+            let Some(size) = file.metadata().ok().filter(Metadata::is_file).map(|found| found.len()) else {
                 return Err(Error::file(file, "rows cannot come through a pipe; save them to a file"));
-            }
-            let records = open(file, &|name| wanted(name).is_some())?;
-            plan.declared.extend(records.names().iter().filter_map(|name| Some((name.clone(), wanted(name)?))));
+            };
+            let done = bar.position() + size;
+            let records = open(file, &|name| wanted(name).is_some(), &bar)?;
+            declared.extend(records.names().iter().filter_map(|name| Some((name.clone(), wanted(name)?))));
             semicolons |= records.suggests_decimal_comma();
             if let Some(parquet) = records.parquet() {
                 let typed = |(name, stored): (String, Type)| (Survey::new(wanted(&name).or(Some(stored))), name);
                 let columns = parquet.columns().into_iter().map(typed).collect();
                 surveys.merge(Surveys { columns, rows: parquet.rows(), ..Surveys::default() });
-                continue;
+            } else {
+                let names = records.names().iter().filter(|name| !name.is_empty()).unique().cloned().collect_vec();
+                // Most JSON records have only the fields of the first ones, and listing a chunk's takes a pass.
+                let survey = |chunk| match Surveys::of(&chunk, &names, &declared) {
+                    found if found.missed_fields => Surveys::of(&chunk, &chunk.names(), &declared),
+                    found => found,
+                };
+                map_in_order(records.chunks(&Fields::default())?, survey, |found| {
+                    surveys.merge(found);
+                    Ok(())
+                })?;
             }
-            let survey = |chunk| Surveys::of(&chunk, &plan.declared);
-            map_in_order(records.chunks(&Fields::default())?, survey, |found| {
-                surveys.merge(found);
-                Ok(())
-            })?;
+            bar.set_position(done);
         }
+        let mut plan = Plan { files, declared, columns: Vec::new(), rows: surveys.rows, warnings: Vec::new(), bar };
         if let Some(first) = &surveys.first_bad {
             let problem = format!("{first} ({} such in all)", surveys.bad);
-            if surveys.bad > 1.max(surveys.rows / 100) || first.why == stream::NOT_UTF8 {
+            if surveys.bad > 1.max(surveys.rows / 100) || *first == BadRow::not_utf8(first.line) {
                 return Err(Error::file(path, format!("{problem}; correct the file or export it again")));
             }
             plan.warnings.push(format!("{}: {problem}; left out", path.display()));
@@ -153,27 +200,22 @@ impl Plan {
         for (survey, name) in surveys.columns {
             let verdict = survey.verdict(&name, semicolons).map_err(|why| Error::file(path, why))?;
             plan.warnings.extend(verdict.warning.map(|warning| format!("{}: {warning}", path.display())));
-            plan.kinds.push((wanted(&name).unwrap_or(verdict.kind), verdict.convention));
-            plan.names.push(name);
+            let kind = wanted(&name).unwrap_or(verdict.kind);
+            let is_held = kind != Type::Other && keeps(&name);
+            plan.columns.push(Planned { name, kind, convention: verdict.convention, is_held });
         }
-        Ok(Plan { rows: surveys.rows, ..plan })
+        Ok(plan)
     }
 
-    fn read(&self, mut batch: impl FnMut(Columns) + Send) -> Result<Columns> {
-        let mut whole = Columns { warnings: self.warnings.clone(), ..self.empty() };
-        // Until it is handed on, a batch's widths are totals.
-        let mut consume = |mut read: Columns| {
-            whole.rows += read.rows;
-            for (total, column) in whole.columns.iter_mut().zip(&mut read.columns) {
-                total.width += column.width;
-                column.width /= read.rows.max(1) as f64;
-            }
+    /// Each batch's widths are totals.
+    fn read(&self, mut batch: impl FnMut(Columns) + Send) -> Result<()> {
+        let mut consume = |read: Columns| {
             batch(Columns { kept: read.rows as usize, ..read });
             Ok(())
         };
-        let fields = Fields::exact(&self.names);
+        let fields = Fields::exact(self.columns.iter().map(|column| &column.name));
         for file in &self.files {
-            let records = open(file, &|name| self.declared.contains_key(name))?;
+            let records = open(file, &|name| self.declared.contains_key(name), &self.bar)?;
             match records.parquet() {
                 Some(parquet) => {
                     let convert = |batch| self.of_arrays(&batch).map_err(|why| Error::file(file, why));
@@ -182,48 +224,46 @@ impl Plan {
                 None => map_in_order(records.chunks(&fields)?, |chunk| self.of_text(&chunk, &fields), &mut consume)?,
             }
         }
-        whole.columns.iter_mut().for_each(|column| column.width /= whole.rows.max(1) as f64);
-        Ok(whole)
+        Ok(())
     }
 
-    fn empty(&self) -> Columns {
-        let column =
-            |(name, &(kind, _)): (&String, _)| ColumnData { name: name.clone(), kind, width: 0.0, values: Vec::new() };
-        Columns { columns: self.names.iter().zip(&self.kinds).map(column).collect(), ..Columns::default() }
+    /// With room for `rows`.
+    fn empty(&self, rows: usize) -> Columns {
+        let column = |Planned { name, kind, is_held, .. }: &Planned| {
+            let values = Values::with_capacity(if *is_held { rows } else { 0 });
+            ColumnData { name: name.clone(), kind: *kind, width: 0.0, values }
+        };
+        Columns { columns: self.columns.iter().map(column).collect(), ..Columns::default() }
     }
 
     fn of_arrays(&self, batch: &RecordBatch) -> std::result::Result<Columns, String> {
         let names = arrow::paths(batch.schema().fields()).into_iter().map(|(name, _)| name);
         let arrays: FxHashMap<_, _> = names.zip(arrow::arrays(batch.columns())).collect();
-        let mut read = Columns { rows: batch.num_rows() as u64, ..self.empty() };
-        for ColumnData { name, kind, width: total, values } in &mut read.columns {
-            match (arrays.get(name), *kind) {
-                (array, Type::Other) => *total = array.map_or(0.0, |array| arrow::logical_bytes(array)),
-                (None, _) => values.resize(batch.num_rows(), None),
-                (Some(array), kind) => {
-                    let misfit = |why| format!("column `{name}`: {why}; correct the file or the schema");
-                    *values = arrow::values(array, kind).map_err(misfit)?;
-                    *total = values.iter().flatten().map(|value| value_width(value, kind)).sum();
-                }
-            }
+        let mut read = Columns { rows: batch.num_rows() as u64, ..self.empty(0) };
+        for (column, Planned { name, kind, is_held, .. }) in read.columns.iter_mut().zip(&self.columns) {
+            let misfit = |why| format!("column `{name}`: {why}; correct the file or the schema");
+            column.width = arrays.get(name).map_or(0.0, |array| arrow::bytes_as(array, *kind));
+            column.values = match arrays.get(name) {
+                _ if !is_held => continue,
+                Some(array) => arrow::values(array, *kind).map_err(misfit)?,
+                None => std::iter::repeat_n(None, batch.num_rows()).collect(),
+            };
         }
         Ok(read)
     }
 
     fn of_text(&self, chunk: &Chunk, fields: &Fields) -> Columns {
-        let mut read = self.empty();
+        let mut read = self.empty(0);
         chunk.rows(fields, |row| {
-            let Some(row) = row.ok().filter(|row| !row.not_utf8) else { return };
+            let Ok(row) = row.and_then(Row::intact) else { return };
             read.rows += 1;
-            for (slot, (column, &(kind, convention))) in read.columns.iter_mut().zip(&self.kinds).enumerate() {
-                if kind == Type::Other {
-                    let size =
-                        |text: &str| serde_json::from_str(text).map_or(text.len() as f64, |json| nested_width(&json));
-                    column.width += row.get(slot).map_or(0.0, size);
-                } else {
-                    let value = row.get(slot).and_then(|text| spelling::value(text, kind, convention));
-                    column.width += value.as_ref().map_or(0.0, |value| value_width(value, kind));
-                    column.values.push(value);
+            for (slot, (column, planned)) in read.columns.iter_mut().zip(&self.columns).enumerate() {
+                let cell = row.get(slot);
+                column.width += cell.map_or(0.0, |text| cell_width(text, planned.kind));
+                match planned.kind {
+                    _ if !planned.is_held => {}
+                    Type::Text => column.values.push_text(cell),
+                    kind => column.values.push(cell.and_then(|text| spelling::value(text, kind, planned.convention))),
                 }
             }
         });
@@ -238,24 +278,24 @@ struct Surveys {
     rows: u64,
     bad: u64,
     first_bad: Option<BadRow>,
+    /// Some record has fields besides those that were surveyed.
+    missed_fields: bool,
 }
 
 impl Surveys {
-    fn of(chunk: &Chunk, declared: &FxHashMap<String, Type>) -> Surveys {
-        let names = chunk.names();
-        let fields = Fields::exact(&names);
-        let columns = names.into_iter().map(|name| (Survey::new(declared.get(&name).copied()), name)).collect();
+    fn of(chunk: &Chunk, names: &[String], declared: &FxHashMap<String, Type>) -> Surveys {
+        let columns = names.iter().map(|name| (Survey::new(declared.get(name).copied()), name.clone())).collect();
         let mut found = Surveys { columns, ..Surveys::default() };
-        chunk.rows(&fields, |row| match row {
-            Ok(row) if !row.not_utf8 => {
+        chunk.rows(&Fields::exact(names), |row| match row.and_then(Row::intact) {
+            Ok(row) => {
                 found.rows += 1;
+                found.missed_fields |= row.has_others;
                 for (slot, (survey, _)) in found.columns.iter_mut().enumerate() {
                     survey.add(row.line, row.get(slot).unwrap_or_default());
                 }
             }
-            bad => {
+            Err(bad) => {
                 found.bad += 1;
-                let bad = bad.map_or_else(|bad| bad, |row| BadRow { line: row.line, why: stream::NOT_UTF8.into() });
                 found.first_bad.get_or_insert(bad);
             }
         });

@@ -7,7 +7,7 @@ use csv::ByteRecord;
 use itertools::Itertools;
 
 use super::fields::{BadRow, Fields, Visit};
-use super::json;
+use super::projection::place;
 use super::stream::Piece;
 
 /// How far down the header is looked for, and how many rows the style is judged by.
@@ -143,10 +143,16 @@ impl Style {
         cut
     }
 
-    pub fn rows(&self, piece: &Piece, fields: &Fields, visit: &mut Visit) {
-        if piece.unfinished && self.quoted_cells(&piece.bytes).any(|(_, end)| end > piece.bytes.len()) {
-            return visit(Err(BadRow { line: piece.first_line, why: "the file ends inside a quoted cell".into() }));
+    /// What the file ends inside of, if it does. A whole row needs no line break after it.
+    pub fn cut_short(&self, piece: &Piece) -> Option<&'static str> {
+        let last = piece.unfinished.then_some(&piece.bytes)?;
+        if self.quoted_cells(last).any(|(_, end)| end > last.len()) {
+            return Some("a quoted cell that starts here");
         }
+        self.first_rows(last).iter().any(|(cells, _)| cells.len() < self.header.len()).then_some("this row")
+    }
+
+    pub fn rows(&self, piece: &Piece, fields: &Fields, visit: &mut Visit) {
         let wanted = self.header.iter().enumerate().filter_map(|(index, name)| {
             let mut key = String::new();
             fields.step(&mut key, name).map(|want| (index, want, key))
@@ -164,8 +170,7 @@ impl Style {
             }
             let (cells, width) = (record.len(), self.header.len());
             // Spreadsheets leave off a row's last cells when they are empty.
-            let too_short = cells < width && (piece.unfinished || cells * 2 <= width);
-            if too_short || record.iter().skip(width).any(|cell| !cell.trim_ascii().is_empty()) {
+            if cells * 2 <= width || record.iter().skip(width).any(|cell| !cell.trim_ascii().is_empty()) {
                 visit(Err(BadRow { line, why: format!("the header has {width} cells and this row has {cells}") }));
                 continue;
             }
@@ -176,7 +181,7 @@ impl Style {
                 if !matches!(cell, b"" | br"\N" | br"\\N" | b"NULL" | b"null") {
                     let text = row.decode(cell);
                     let text = if self.escapes == Escapes::Unquoted { unescape(text) } else { text };
-                    json::place(text, *want, fields, key, &mut row.cells);
+                    place(text, *want, fields, key, &mut row);
                 }
             }
             visit(Ok(&row));

@@ -13,7 +13,13 @@ pub fn field_key(name: &str) -> String {
 }
 
 fn push_key(key: &mut String, name: &str) {
-    key.extend(name.chars().filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase()));
+    for c in name.chars() {
+        if c.is_ascii_alphanumeric() {
+            key.push(c.to_ascii_lowercase());
+        } else if !c.is_ascii() && c.is_alphanumeric() {
+            key.push(c);
+        }
+    }
 }
 
 /// Fields by dotted path. A path also leads into a cell that holds a JSON object as text.
@@ -32,7 +38,7 @@ pub(super) struct Want {
 
 impl Fields {
     /// Distinct names that have to match to the letter; each one's slot is its position.
-    pub fn exact(names: &[String]) -> Fields {
+    pub fn exact<'n>(names: impl IntoIterator<Item = &'n String>) -> Fields {
         let mut fields = Fields { exact: true, ..Fields::default() };
         for name in names {
             fields.add(name);
@@ -68,7 +74,7 @@ impl Fields {
     }
 
     pub(super) fn row<'a>(&self, line: u64) -> Row<'a> {
-        Row { cells: vec![None; self.count], line, not_utf8: false }
+        Row { cells: vec![None; self.count], line, not_utf8: false, has_others: false }
     }
 }
 
@@ -78,12 +84,19 @@ pub struct Row<'a> {
     pub line: u64,
     /// Bytes that are not UTF-8 were replaced.
     pub not_utf8: bool,
+    /// A JSON record has fields that were not asked for.
+    pub(super) has_others: bool,
 }
 
 impl<'a> Row<'a> {
     /// A field as text, with arrays and objects as they were written. `None` if it is NULL or absent.
     pub fn get(&self, slot: usize) -> Option<&str> {
         self.cells[slot].as_deref()
+    }
+
+    /// The row, unless some of its characters were lost.
+    pub fn intact(&self) -> Result<&Self, BadRow> {
+        if self.not_utf8 { Err(BadRow::not_utf8(self.line)) } else { Ok(self) }
     }
 
     pub(super) fn decode(&mut self, bytes: &'a [u8]) -> Cow<'a, str> {
@@ -99,6 +112,12 @@ impl<'a> Row<'a> {
 pub struct BadRow {
     pub line: u64,
     pub why: String,
+}
+
+impl BadRow {
+    pub fn not_utf8(line: u64) -> BadRow {
+        BadRow { line, why: "the text is not UTF-8; save the file as UTF-8".into() }
+    }
 }
 
 impl fmt::Display for BadRow {

@@ -1,12 +1,12 @@
 //! JSON Lines, JSON arrays, and API responses that wrap an array.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
-use serde::de::{Deserializer, MapAccess, Visitor};
+use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::fields::{BadRow, Fields, Row, Visit, Want};
+use super::fields::{BadRow, Fields, Row, Visit};
+use super::projection::{project, unquote};
 use super::stream::{Piece, count_lines};
 
 const MAX_DEPTH: usize = 12;
@@ -16,6 +16,7 @@ pub(super) struct Splitter {
     by_line: bool,
     wrappers: &'static [&'static str],
     in_wrapper: bool,
+    in_array: bool,
 }
 
 enum Scanned {
@@ -32,7 +33,7 @@ impl Splitter {
             let line = line.trim_ascii_end();
             line.starts_with(b"{") && line.ends_with(b"}") && !line.contains(&b'\r')
         };
-        let mut splitter = Splitter { by_line: false, wrappers, in_wrapper: false };
+        let mut splitter = Splitter { by_line: false, wrappers, in_wrapper: false, in_array: false };
         splitter.by_line = !head.starts_with(b"[")
             && head.split(|&byte| byte == b'\n').take(2).any(is_object)
             && !matches!(splitter.scan(head, 0, 0), Some(Scanned::Wrapper(_)));
@@ -49,6 +50,7 @@ impl Splitter {
         while let Some(&byte) = bytes.get(at) {
             let closes_wrapper = byte == b']' && self.in_wrapper;
             if byte != b'{' && !closes_wrapper {
+                self.in_array = byte == b'[' || self.in_array && byte != b']';
                 at += 1;
                 continue;
             }
@@ -60,6 +62,11 @@ impl Splitter {
             }
         }
         Some(at)
+    }
+
+    /// Whether an array of records is yet to be closed.
+    pub fn is_open(&self) -> bool {
+        self.in_array || self.in_wrapper
     }
 
     fn scan(&self, bytes: &[u8], mut at: usize, mut depth: usize) -> Option<Scanned> {
@@ -107,19 +114,29 @@ pub(super) struct Objects {
 
 impl Objects {
     pub fn is_empty(&self) -> bool {
-        !self.piece.unfinished && self.places.as_ref().is_some_and(Vec::is_empty)
+        self.places.as_ref().is_some_and(Vec::is_empty)
+    }
+
+    /// Whether the file ends inside a record.
+    pub fn is_cut_short(&self) -> bool {
+        let last = self.piece.bytes.trim_ascii();
+        let ends_early = || {
+            last.starts_with(b"{")
+                && serde_json::from_slice::<IgnoredAny>(last).is_err_and(|why| why.column() >= last.len())
+        };
+        self.piece.unfinished && (self.places.is_some() || ends_early())
     }
 
     fn for_each(&self, mut visit: impl FnMut(u64, &[u8])) {
         let (bytes, mut line, mut at) = (&self.piece.bytes, self.piece.first_line, 0);
         match &self.places {
-            Some(places) if !self.piece.unfinished => {
+            Some(places) => {
                 for place in places {
                     line += count_lines(&bytes[std::mem::replace(&mut at, place.start)..place.start]);
                     visit(line, &bytes[place.clone()]);
                 }
             }
-            Some(_) => visit(line, bytes),
+
             None => {
                 for (end, line) in memchr::memchr_iter(b'\n', bytes).chain([bytes.len()]).zip(line..) {
                     let record = bytes[std::mem::replace(&mut at, end + 1)..end].trim_ascii();
@@ -142,7 +159,7 @@ impl Objects {
             let mut row = fields.row(line);
             let text = row.decode(bytes);
             let mut row: Row = row;
-            match project(&text, fields, &mut key, &mut row.cells) {
+            match project(&text, fields, &mut key, &mut row) {
                 Ok(()) => visit(Ok(&row)),
                 // The parser's own message may quote the record.
                 Err(why) if why.is_eof() => visit(Err(BadRow { line, why: "the JSON is cut short".into() })),
@@ -164,59 +181,6 @@ fn names(text: &str, path: &mut String, depth: usize, found: &mut dyn FnMut(&str
             names(value, path, depth + 1, found);
         }
     });
-}
-
-type Cells<'a> = [Option<Cow<'a, str>>];
-
-fn project<'a>(text: &'a str, fields: &Fields, key: &mut String, cells: &mut Cells<'a>) -> serde_json::Result<()> {
-    let length = key.len();
-    members(text, |name, value| {
-        if let Some(want) = fields.step(key, name).filter(|_| value != "null") {
-            place(unquote(value), want, fields, key, cells);
-        }
-        key.truncate(length);
-    })
-}
-
-/// Puts a value, and the wanted fields of a JSON object that it holds, in their slots.
-pub(super) fn place<'a>(value: Cow<'a, str>, want: Want, fields: &Fields, key: &mut String, cells: &mut Cells<'a>) {
-    if want.has_children && value.starts_with('{') {
-        let mut inner = vec![None; cells.len()];
-        // ClickHouse writes maps as `{'key':1}`.
-        let requoted = value.starts_with("{'").then(|| value.replace('\'', "\""));
-        let _ = project(requoted.as_deref().unwrap_or(&value), fields, key, &mut inner);
-        for (cell, found) in cells.iter_mut().zip(inner).filter(|(_, found)| found.is_some()) {
-            *cell = found.map(|text| Cow::Owned(text.into_owned()));
-        }
-    }
-    if let Some(slot) = want.slot {
-        cells[slot] = Some(value);
-    }
-}
-
-fn unquote(value: &str) -> Cow<'_, str> {
-    match value.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
-        Some(inner) if inner.contains('\\') => {
-            // Read as bytes, half of a surrogate pair is no error.
-            let read = serde_json::Deserializer::from_str(value).deserialize_bytes(Lossy);
-            read.map_or(Cow::Borrowed(inner), Cow::Owned)
-        }
-        inner => Cow::Borrowed(inner.unwrap_or(value)),
-    }
-}
-
-struct Lossy;
-
-impl Visitor<'_> for Lossy {
-    type Value = String;
-
-    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str("a string")
-    }
-
-    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<String, E> {
-        Ok(std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes).into(), String::from))
-    }
 }
 
 /// Calls `visit` with each member's name and unparsed value.

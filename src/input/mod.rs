@@ -8,20 +8,25 @@ mod delimited;
 mod fields;
 mod json;
 mod paths;
+mod progress;
+mod projection;
 mod records;
 pub mod spelling;
 mod stream;
 mod survey;
 #[cfg(test)]
 mod tests;
+mod values;
 
-pub use columns::{ColumnData, Columns, read_columns, stream_columns, value_width};
+pub use columns::{ColumnData, Columns, observe_columns, read_columns, stream_columns, value_width};
 pub use delimited::unescape;
 pub use fields::{BadRow, Fields, Row, field_key};
 pub use paths::expand;
+pub use progress::{progress, reading};
 use rayon::prelude::*;
 pub use records::{Chunk, Hints, Records, Source};
-pub use stream::{NOT_UTF8, Text, progress, read_text};
+pub use stream::{Text, read_text};
+pub use values::Values;
 
 use crate::error::Result;
 

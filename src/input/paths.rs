@@ -16,7 +16,10 @@ pub fn expand(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
             add(path, &mut Vec::new(), &mut files)?;
         } else if pattern.contains(['*', '?', '[']) {
             for found in glob::glob(&pattern).map_err(|why| Error::file(path, format!("not a valid glob: {why}")))? {
-                add(&found.map_err(|why| Error::file(path, why))?, &mut Vec::new(), &mut files)?;
+                let found = found.map_err(|why| Error::file(path, why))?;
+                if is_hidden(path) || !is_hidden(&found) {
+                    add(&found, &mut Vec::new(), &mut files)?;
+                }
             }
         } else {
             return Err(Error::file(path, "no such file or folder; paths in a config are relative to that file"));
@@ -26,6 +29,11 @@ pub fn expand(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
         }
     }
     Ok(files.into_iter().unique_by(|file| file.canonicalize().unwrap_or_else(|_| file.clone())).collect())
+}
+
+/// Spark leaves `_SUCCESS` and `.crc` files beside its parts.
+fn is_hidden(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(['.', '_']))
 }
 
 /// `entered` holds the folders already walked, which a link may lead back to.
@@ -41,9 +49,8 @@ fn add(path: &Path, entered: &mut Vec<PathBuf>, files: &mut Vec<PathBuf>) -> Res
     }
     entered.push(folder);
     let entries: Vec<_> = path.read_dir().and_then(Iterator::collect).map_err(unreadable)?;
-    // Spark leaves `_SUCCESS` and `.crc` files beside its parts.
-    let visible = entries.iter().filter(|entry| !entry.file_name().to_string_lossy().starts_with(['.', '_']));
-    visible.map(|entry| entry.path()).sorted().try_for_each(|entry| add(&entry, entered, files))?;
+    let visible = entries.iter().map(|entry| entry.path()).filter(|entry| !is_hidden(entry));
+    visible.sorted().try_for_each(|entry| add(&entry, entered, files))?;
     entered.pop();
     Ok(())
 }

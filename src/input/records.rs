@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
+use indicatif::ProgressBar;
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::arrow::{self, Parquet};
@@ -11,7 +13,7 @@ use super::delimited::Style;
 use super::fields::{BadRow, Fields, Row, field_key};
 use super::json::{Objects, Splitter, is_remark};
 use super::stream::{self, Opened, Piece, Text};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// Past this many, the keys of JSON objects are data, not names.
 const MAX_NAMES: usize = 20_000;
@@ -57,14 +59,19 @@ enum Unparsed {
 
 impl Source {
     pub fn open(path: &Path, hints: &Hints) -> Result<Source> {
+        Source::open_with_bar(path, hints, &ProgressBar::hidden())
+    }
+
+    /// Reading advances `bar` by the file's size on disk.
+    pub fn open_with_bar(path: &Path, hints: &Hints, bar: &ProgressBar) -> Result<Source> {
         let records = |names: Vec<String>, reader| {
             let keys = names.iter().map(|name| field_key(name)).collect();
             Ok(Source::Records(Records { path: path.into(), names, keys, reader }))
         };
-        let mut text = match stream::open(path)? {
+        let mut text = match stream::open(path, bar)? {
             Opened::Text(text) => text,
-            Opened::Parquet(file) => {
-                let parquet = Parquet::open(path, file)?;
+            Opened::Parquet(file, bar) => {
+                let parquet = Parquet::open(path, file, bar)?;
                 return records(parquet.names(), Reader::Parquet(parquet));
             }
         };
@@ -119,7 +126,26 @@ fn starts_like_sql(head: &[u8]) -> bool {
 fn next_objects(text: &mut Text, splitter: &mut Splitter) -> Result<Option<Chunk>> {
     let mut places = None;
     let piece = text.next_piece(|bytes| splitter.cut(bytes, &mut places))?;
-    Ok(piece.map(|piece| Chunk(Unparsed::Json(Objects { piece, places }))))
+    match piece.map(|piece| Objects { piece, places }) {
+        Some(objects) if objects.is_cut_short() => {
+            Err(cut_short(text, objects.piece.first_line, "a record that starts here"))
+        }
+        None if splitter.is_open() => Err(cut_short(text, text.line(), "its array of records")),
+        objects => Ok(objects.map(|objects| Chunk(Unparsed::Json(objects)))),
+    }
+}
+
+fn next_rows(text: &mut Text, style: &Arc<Style>) -> Result<Option<Chunk>> {
+    let Some(piece) = text.next_piece(|bytes| style.cut(bytes))? else { return Ok(None) };
+    match style.cut_short(&piece) {
+        Some(inside) => Err(cut_short(text, piece.first_line, inside)),
+        None => Ok(Some(Chunk(Unparsed::Delimited(piece, style.clone())))),
+    }
+}
+
+/// Nothing says how much is missing, so the rows before it are not to be taken for the whole.
+fn cut_short(text: &Text, line: u64, inside: &str) -> Error {
+    Error::file(text.path(), format!("line {line}: the file ends inside {inside}; it is cut short, export it again"))
 }
 
 impl Records {
@@ -162,10 +188,9 @@ impl Records {
     /// The file in chunks. Columns that `fields` does not name may be left unread.
     pub fn chunks(self, fields: &Fields) -> Result<Box<dyn Iterator<Item = Result<Chunk>> + Send>> {
         Ok(match self.reader {
-            Reader::Delimited(mut text, style) => Box::new(std::iter::from_fn(move || {
-                let piece = text.next_piece(|bytes| style.cut(bytes)).transpose()?;
-                Some(piece.map(|piece| Chunk(Unparsed::Delimited(piece, style.clone()))))
-            })),
+            Reader::Delimited(mut text, style) => {
+                Box::new(std::iter::from_fn(move || next_rows(&mut text, &style).transpose()))
+            }
             Reader::Json(mut text, mut splitter, first) => {
                 let rest = std::iter::from_fn(move || next_objects(&mut text, &mut splitter).transpose());
                 Box::new(first.map(Ok).into_iter().chain(rest))
@@ -173,7 +198,7 @@ impl Records {
             Reader::Parquet(parquet) => {
                 let mut rows = 0;
                 let batches = parquet.batches(&|name| fields.step(&mut String::new(), name).is_some())?;
-                Box::new(batches.map(move |batch| {
+                Box::new(batches.map_ok(arrow::in_pieces).flatten_ok().map(move |batch| {
                     let (batch, first) = (batch?, rows + 1);
                     rows += batch.num_rows() as u64;
                     Ok(Chunk(Unparsed::Arrow(batch, first)))

@@ -41,7 +41,8 @@ pub(super) fn as_temporal(value: Value, kind: Type) -> Option<Value> {
 
 /// How R, pandas and spreadsheets write a missing number or date.
 pub fn is_missing(text: &str) -> bool {
-    ["", "na", "n/a", "#n/a", "none", "nat", "-"].iter().any(|word| text.eq_ignore_ascii_case(word))
+    !text.ends_with(|c: char| c.is_ascii_digit())
+        && ["", "na", "n/a", "#n/a", "none", "nat", "-"].iter().any(|word| text.eq_ignore_ascii_case(word))
 }
 
 pub fn flag(text: &str) -> Option<bool> {

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::ProgressBar;
 
 use super::BadRow;
 use crate::error::{Error, Result};
@@ -12,20 +12,23 @@ use crate::model::units;
 
 /// What a file's format and fields are judged by.
 const HEAD_BYTES: usize = 1 << 20;
-/// Short rows take ten times their size once parsed, and several pieces are in memory for each core.
-const PIECE_BYTES: usize = 256 << 10;
+/// Several pieces are in memory for each core.
+pub(super) const PIECE_BYTES: usize = 256 << 10;
+/// However short, a row of a log takes 500 bytes once parsed, so pieces of short lines are smaller.
+const PIECE_LINES: usize = 4000;
+const LEAST_PIECE_BYTES: usize = 16 << 10;
 /// One line, CSV row or JSON record.
 const MAX_RECORD_BYTES: usize = 64 << 20;
 /// A file that is read whole.
 const MAX_TEXT_BYTES: u64 = 1 << 30;
 /// Past `MAX_TEXT_BYTES`, a packed file may grow this many times over.
 const MAX_UNPACKING_RATIO: u64 = 1000;
-const PROGRESS_FROM_BYTES: u64 = 64 << 20;
 
 type Bytes = Box<dyn Read + Send>;
 
 pub(super) enum Opened {
-    Parquet(File),
+    /// With the bar that reading it advances.
+    Parquet(File, ProgressBar),
     Text(Text),
 }
 
@@ -36,6 +39,7 @@ pub struct Text {
     buffer: Vec<u8>,
     ended: bool,
     line: u64,
+    piece_bytes: usize,
 }
 
 /// Whole records, unless the file ends inside one.
@@ -54,18 +58,18 @@ impl Piece {
 }
 
 fn not_utf8(first_line: u64, bytes: &[u8], why: std::str::Utf8Error) -> BadRow {
-    BadRow { line: first_line + count_lines(&bytes[..why.valid_up_to()]), why: NOT_UTF8.into() }
+    BadRow::not_utf8(first_line + count_lines(&bytes[..why.valid_up_to()]))
 }
 
 /// A whole file as text, unpacked.
 pub fn read_text(path: &Path) -> Result<String> {
-    match open(path)? {
+    match open(path, &ProgressBar::hidden())? {
         Opened::Text(text) => text.into_string(),
-        Opened::Parquet(_) => Err(Error::file(path, "this is a Parquet file, where text is needed")),
+        Opened::Parquet(..) => Err(Error::file(path, "this is a Parquet file, where text is needed")),
     }
 }
 
-pub(super) fn open(path: &Path) -> Result<Opened> {
+pub(super) fn open(path: &Path, bar: &ProgressBar) -> Result<Opened> {
     let open = || {
         let (source, size): (Bytes, _) = if path == Path::new("-") {
             (Box::new(io::stdin()), 0)
@@ -76,10 +80,10 @@ pub(super) fn open(path: &Path) -> Result<Opened> {
         };
         let (magic, source) = peek(source)?;
         if magic == b"PAR1" && size > 0 {
-            return File::open(path).map(Opened::Parquet);
+            return File::open(path).map(|file| Opened::Parquet(file, bar.clone()));
         }
-        let packed = file_progress(path, size);
-        let source = packed.wrap_read(source);
+        let packed = ProgressBar::hidden();
+        let source = packed.wrap_read(bar.wrap_read(source));
         let (magic, mut source) = peek(match magic[..] {
             [0x1f, 0x8b, ..] => Box::new(Unpacked::new(flate2::read::MultiGzDecoder::new(source), packed)),
             [0x28, 0xb5, 0x2f, 0xfd] => Box::new(Unpacked::new(zstd::Decoder::new(source)?, packed)),
@@ -91,7 +95,7 @@ pub(super) fn open(path: &Path) -> Result<Opened> {
         if magic == b"PAR1" {
             // Parquet is read from its end, which a stream does not allow.
             let mut copy = tempfile::tempfile()?;
-            return io::copy(&mut source, &mut copy).map(|_| Opened::Parquet(copy));
+            return io::copy(&mut source, &mut copy).map(|_| Opened::Parquet(copy, ProgressBar::hidden()));
         }
         let decoded = encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
         Ok(Opened::Text(Text {
@@ -100,6 +104,7 @@ pub(super) fn open(path: &Path) -> Result<Opened> {
             buffer: Vec::new(),
             ended: false,
             line: 1,
+            piece_bytes: PIECE_BYTES,
         }))
     };
     open().map_err(|why| unreadable(path, why))
@@ -119,21 +124,6 @@ fn peek(mut source: Bytes) -> io::Result<(Vec<u8>, Bytes)> {
     Ok((magic.clone(), Box::new(Cursor::new(magic).chain(source))))
 }
 
-pub(super) fn file_progress(path: &Path, size: u64) -> ProgressBar {
-    progress(&path.file_name().unwrap_or_default().to_string_lossy(), size, PROGRESS_FROM_BYTES)
-}
-
-/// A bar that is drawn only for work of at least the size `from`, and only on a terminal.
-pub fn progress(title: &str, size: u64, from: u64) -> ProgressBar {
-    if size < from {
-        return ProgressBar::hidden();
-    }
-    let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}% {eta}");
-
-    let bar = ProgressBar::new(size).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
-    bar.with_message(title.escape_debug().to_string()).with_finish(ProgressFinish::AndClear)
-}
-
 /// Refuses a file that unpacks to far more than any export does.
 struct Unpacked<R> {
     decoder: R,
@@ -151,18 +141,27 @@ impl<R: Read> Read for Unpacked<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let read = self.decoder.read(buffer)?;
         self.size += read as u64;
-        if self.size > MAX_TEXT_BYTES.max(self.packed.position().saturating_mul(MAX_UNPACKING_RATIO)) {
-            let why =
-                format!("it unpacks to over {MAX_UNPACKING_RATIO} times its size; if that is right, unpack it first");
-            return Err(io::Error::other(why));
-        }
-        Ok(read)
+        check_unpacking(self.packed.position(), self.size).map(|()| read).map_err(io::Error::other)
     }
+}
+
+pub(super) fn check_unpacking(packed: u64, unpacked: u64) -> std::result::Result<(), String> {
+    if unpacked > MAX_TEXT_BYTES.max(packed.saturating_mul(MAX_UNPACKING_RATIO)) {
+        return Err(format!(
+            "it unpacks to over {MAX_UNPACKING_RATIO} times its size; if that is right, unpack it first"
+        ));
+    }
+    Ok(())
 }
 
 impl Text {
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// The line that reading has come to.
+    pub(super) fn line(&self) -> u64 {
+        self.line
     }
 
     /// The start of what is left to read.
@@ -178,7 +177,7 @@ impl Text {
 
     /// The next piece. `cut` says where the last whole record of some bytes ends, if one does.
     pub fn next_piece(&mut self, mut cut: impl FnMut(&[u8]) -> Option<usize>) -> Result<Option<Piece>> {
-        let mut wanted = PIECE_BYTES;
+        let mut wanted = self.piece_bytes;
         loop {
             self.fill(wanted)?;
             if self.buffer.is_empty() {
@@ -220,12 +219,12 @@ impl Text {
     fn take(&mut self, length: usize, unfinished: bool) -> Piece {
         let rest = self.buffer.split_off(length);
         let piece = Piece { bytes: std::mem::replace(&mut self.buffer, rest), first_line: self.line, unfinished };
-        self.line += count_lines(&piece.bytes);
+        let lines = count_lines(&piece.bytes);
+        self.line += lines;
+        self.piece_bytes = (length / lines.max(1) as usize * PIECE_LINES).clamp(LEAST_PIECE_BYTES, PIECE_BYTES);
         piece
     }
 }
-
-pub const NOT_UTF8: &str = "the text is not UTF-8; save the file as UTF-8";
 
 pub(super) fn count_lines(bytes: &[u8]) -> u64 {
     memchr::memchr_iter(b'\n', bytes).count() as u64

@@ -10,6 +10,9 @@ const CONVENTIONS: [Convention; 2] = [
     Convention { decimal_comma: true, day_first: Some(true) },
 ];
 
+/// So many cells may fit no reading without ruling one out.
+const STRAY_CELLS: u64 = 8;
+
 /// A line, and the text of a cell on it.
 type Example = Option<(u64, String)>;
 
@@ -61,8 +64,9 @@ impl Survey {
         self.cells += 1;
         self.nested += u64::from(text.starts_with(['[', '{']) && text.ends_with([']', '}']));
         let inferring = self.declared.is_none();
-        let hopeless =
-            |reading: &Reading| inferring && reading.misfits.iter().all(|&misfits| misfits > 8 + self.cells / 10);
+        let hopeless = |reading: &Reading| {
+            inferring && reading.misfits.iter().all(|&misfits| misfits > STRAY_CELLS + self.cells / 10)
+        };
         self.readings.retain(|reading| !hopeless(reading));
         for reading in &mut self.readings {
             let read = |convention| match inferring {
@@ -70,8 +74,14 @@ impl Survey {
                 false => spelling::value(text, reading.kind, convention),
             };
             let first = read(CONVENTIONS[0]);
-            let iso = first.is_some() && text.as_bytes().get(4) == Some(&b'-');
-            let second = if iso { first.clone() } else { read(CONVENTIONS[1]) };
+            // Digits alone and ISO dates mean the same everywhere.
+            if first.is_some()
+                && (text.bytes().all(|byte| byte.is_ascii_digit()) || text.as_bytes().get(4) == Some(&b'-'))
+            {
+                continue;
+            }
+            let has_lost = first.is_some() && reading.misfits[1] > reading.misfits[0] + STRAY_CELLS;
+            let second = if has_lost { None } else { read(CONVENTIONS[1]) };
             if first.is_some() && second.is_some() && first != second {
                 reading.disputed.get_or_insert_with(|| (line, text.into()));
             }

@@ -79,16 +79,69 @@ fn every_encoding_gives_the_same_rows() {
 #[test]
 fn a_bad_row_is_named_by_its_line_and_the_rest_are_read() {
     assert_eq!(
-        rows("id,query\r\n1,\"a\r\nb\"\r\n2,x,y\r\n3,5\" disk\r\n4,\"cut").unwrap(),
-        [
-            "1|a\r\nb",
-            "line 4: the header has 2 cells and this row has 3",
-            "3|5\" disk",
-            "line 6: the file ends inside a quoted cell"
-        ]
+        rows("id,query\r\n1,\"a\r\nb\"\r\n2,x,y\r\n3,5\" disk").unwrap(),
+        ["1|a\r\nb", "line 4: the header has 2 cells and this row has 3", "3|5\" disk"]
     );
     assert_eq!(rows("{\"id\": 1}\n{\"id\": \n\n{\"id\": 3}").unwrap(), ["1|-", "line 2: the JSON is cut short", "3|-"]);
-    assert_eq!(rows("[{\"id\": 1},\n{\"id\": \"").unwrap(), ["1|-", "line 2: the JSON is cut short"]);
+}
+
+#[test]
+fn a_file_that_is_cut_short_is_refused_wherever_that_shows() {
+    let objects = [r#"{"id": -1.5, "more": [true, null], "query": "a \"b\"\u00e9"}"#; 2];
+    let csv = "id,query,more\n1,\"a,\nb\",\n";
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+    gzip.write_all(csv.as_bytes()).unwrap();
+    // Each with the first length at which it is known for what it is.
+    let files: [(Vec<u8>, usize); 7] = [
+        (csv.trim_end().into(), "id,query,more\n1".len()),
+        (objects.join("\n").into(), objects[0].len() + 2),
+        (format!("[{}]", objects.join(",\n")).into(), 1),
+        (format!("{{\"jobs\": [{}]}}", objects.join(",")).into(), 1),
+        (gzip.finish().unwrap(), 2),
+        (zstd::encode_all(csv.as_bytes(), 0).unwrap(), 4),
+        (parquet(vec![("id", Arc::new(Int32Array::from(vec![1])))]), 4),
+    ];
+    for (whole, from) in files {
+        assert!(!rows(&whole).unwrap().is_empty());
+        for part in (from..whole.len()).map(|length| &whole[..length]) {
+            let error = rows(part).expect_err(&String::from_utf8_lossy(part)).to_string();
+            assert!(error.contains("cut short"), "{error}");
+        }
+    }
+}
+
+#[test]
+fn a_text_that_parquet_stores_once_is_not_copied_for_a_whole_batch() {
+    let text = "x".repeat(100_000);
+    let sample = file(parquet(vec![("query", Arc::new(StringArray::from(vec![&*text; 30])))]));
+    let hints = Hints { known: &|_| true, wrappers: &[] };
+    let Source::Records(records) = Source::open(sample.path(), &hints).unwrap() else { panic!() };
+    let fields = Fields::exact(records.names());
+    let mut sizes = Vec::new();
+    for chunk in records.chunks(&fields).unwrap() {
+        sizes.push(0);
+        chunk.unwrap().rows(&fields, |row| *sizes.last_mut().unwrap() += row.unwrap().get(0).unwrap().len());
+    }
+    assert!(sizes.iter().sum::<usize>() == 3_000_000 && sizes.iter().all(|&size| size <= 300_000), "{sizes:?}");
+}
+
+#[test]
+fn bytes_and_nanoseconds_that_differ_stay_different() {
+    let bytes = parquet(vec![
+        ("id", Arc::new(arrow_array::BinaryArray::from(vec![&b"a\xfe"[..], b"a\xff"]))),
+        ("query", Arc::new(arrow_array::TimestampNanosecondArray::from(vec![1, 1_000_000_000]))),
+    ]);
+    assert_eq!(rows(bytes).unwrap(), ["a\\xfe|1970-01-01 00:00:00.000000001", "a\\xff|1970-01-01 00:00:01"]);
+}
+
+#[test]
+fn a_field_that_first_shows_late_in_a_sample_is_a_column() {
+    let early = format!("{{\"a\": null, \"pad\": \"{:999}\"}}\n", "").repeat(1100);
+    let sample = file(early + "{\"a\": {\"b\": \"é\"}}\n{\"c\": -2}\n");
+    let read = read_columns(sample.path(), &|_| None, &|name| name != "pad", 2000).unwrap();
+    let found = read.columns.iter().map(|column| (&*column.name, column.values.iter().flatten().collect()));
+    let expected = [("a", vec![]), ("pad", vec![]), ("a.b", vec![Value::text("é")]), ("c", vec![Value::Int(-2)])];
+    assert_eq!(found.collect::<Vec<(_, Vec<_>)>>(), expected);
 }
 
 #[test]
@@ -200,7 +253,7 @@ fn parquet_columns_take_their_declared_types_and_logical_widths() {
     let found = read
         .columns
         .iter()
-        .map(|column| (&*column.name, column.kind, column.width, column.values.first().cloned().flatten()));
+        .map(|column| (&*column.name, column.kind, column.width, column.values.iter().next().flatten()));
     assert_eq!(
         found.collect::<Vec<_>>(),
         [
@@ -216,7 +269,7 @@ fn parquet_columns_take_their_declared_types_and_logical_widths() {
 fn a_subset_is_uniform_and_in_order() {
     let sample = file(format!("x\n{}", (0..300_000).map(|n| format!("{n}\n")).collect::<String>()));
     let read = read_columns(sample.path(), &|_| None, &|_| true, 3000).unwrap();
-    let kept: Vec<_> = read.columns[0].values.iter().flatten().filter_map(Value::as_f64).collect();
+    let kept: Vec<_> = read.columns[0].values.iter().flatten().filter_map(|value| value.as_f64()).collect();
     assert_eq!((read.rows, read.kept, kept.len()), (300_000, 3000, 3000));
     assert!(kept.is_sorted());
     // Kolmogorov and Smirnov's bound at 1%.

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use clap::ValueEnum;
+use indicatif::ProgressBar;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
@@ -14,7 +15,7 @@ use super::{Entry, LeftOut, script};
 use crate::catalog;
 use crate::config::{LogField, LogSettings};
 use crate::error::{Error, Result};
-use crate::input::{BadRow, Chunk, Hints, NOT_UTF8, Row, Source, Text, field_key};
+use crate::input::{BadRow, Chunk, Hints, Row, Source, Text, field_key};
 use crate::model::{Dialect, EngineName};
 
 type Batches = Box<dyn Iterator<Item = Result<Batch>> + Send>;
@@ -55,12 +56,12 @@ pub(super) struct Problems {
 }
 
 impl LogFile {
-    pub fn open(path: &Path, settings: &LogSettings) -> Result<LogFile> {
+    pub fn open(path: &Path, settings: &LogSettings, bar: &ProgressBar) -> Result<LogFile> {
         static NAMES: LazyLock<FxHashSet<String>> = LazyLock::new(|| Format::all_names().map(field_key).collect());
         let known = |key| NAMES.contains(&key) || settings.fields.values().any(|name| field_key(name) == key);
         let hints = Hints { known: &|name| known(field_key(name)), wrappers: formats::WRAPPERS };
         let file = |engine, format, body| LogFile { origin: Origin { path: path.into(), engine, format }, body };
-        let records = match Source::open(path, &hints)? {
+        let records = match Source::open_with_bar(path, &hints, bar)? {
             Source::Records(records) => records,
             Source::Text(mut text) => {
                 if !script::is_activity_log(text.head()?) {
@@ -136,7 +137,7 @@ impl Batch {
                             Some(Trouble::Ambiguous(why)) => problems.fatal = problems.fatal.take().or(Some(bad(why))),
                             Some(Trouble::Unknown(why)) => problems.passed.push((bad(why), "taken as unknown")),
                             None if row.not_utf8 => {
-                                problems.passed.push((bad(NOT_UTF8.into()), "some characters are lost"))
+                                problems.passed.push((BadRow::not_utf8(row.line), "some characters are lost"))
                             }
                             None => {}
                         }

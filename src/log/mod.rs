@@ -15,6 +15,7 @@ mod tests;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use indicatif::ProgressBar;
 use itertools::Itertools;
 
 pub use self::entry::{Entry, LeftOut};
@@ -22,7 +23,7 @@ use self::file::{Batch, LogFile, Origin};
 use self::formats::Format;
 pub use self::notes::Notes;
 use self::notes::Progress;
-use self::pieces::Pieces;
+use self::pieces::{Pieces, Shelf};
 use self::repeats::{Seen, job_key};
 use crate::config::{Config, LogSettings};
 use crate::error::{Error, Result};
@@ -44,6 +45,7 @@ pub struct Log<'a> {
     paths: Vec<PathBuf>,
     /// Pipes, which cannot be opened a second time, by their place among the paths.
     opened: BTreeMap<usize, LogFile>,
+    bar: ProgressBar,
 }
 
 /// Hands every entry of the config's logs to `visit`, in order; those that do not count say why.
@@ -64,9 +66,10 @@ impl<'a> Log<'a> {
         }
         let paths = input::expand(&config.logs)?;
         let (mut engine, mut opened) = (config.engine, BTreeMap::new());
+        let (bar, hidden) = (input::reading("log", &paths, 1), ProgressBar::hidden());
         for (place, path) in paths.iter().enumerate() {
             if engine.is_none() {
-                let file = LogFile::open(path, &config.log)?;
+                let file = LogFile::open(path, &config.log, if path.is_file() { &hidden } else { &bar })?;
                 if file.is_catalog() && config.logs.contains(path) {
                     return Err(Error::file(path, IS_CATALOG));
                 }
@@ -91,6 +94,7 @@ impl<'a> Log<'a> {
             named: &config.logs,
             paths,
             opened,
+            bar,
         })
     }
 
@@ -101,10 +105,10 @@ impl<'a> Log<'a> {
         prepare: impl Fn(&Entry) -> T + Sync,
         mut consume: impl FnMut(Entry, T) + Send,
     ) -> Result<Notes> {
-        let Log { engine, settings, engine_was_given, named, paths, mut opened } = self;
+        let Log { engine, settings, engine_was_given, named, paths, mut opened, bar } = self;
         let mut skipped = Vec::new();
         let files = paths.iter().enumerate().map(|(place, path)| {
-            let file = opened.remove(&place).map_or_else(|| LogFile::open(path, settings), Ok)?;
+            let file = opened.remove(&place).map_or_else(|| LogFile::open(path, settings, &bar), Ok)?;
             if file.is_catalog() {
                 if named.contains(path) {
                     return Err(Error::file(path, IS_CATALOG));
@@ -125,32 +129,42 @@ impl<'a> Log<'a> {
             (job_key(&entry, format), prepare(&entry), entry)
         };
         let parse = |(origin, batch): (Origin, Batch)| {
-            let (mut finished, mut held) = (Vec::new(), Vec::new());
-            let problems = batch.parse(|entry, sequence| match Pieces::wants(&entry, sequence, origin.engine) {
-                true => held.push((entry, sequence)),
-                false => finished.push(finish(entry, origin.format)),
+            let (mut rows, mut finished, mut held) = (0, Vec::new(), Pieces::default());
+            let problems = batch.parse(|entry, sequence| {
+                rows += 1;
+                match Pieces::wants(&entry, sequence, origin.engine) {
+                    true => held.add(entry, sequence),
+                    false => finished.push(finish(entry, origin.format)),
+                }
             });
-            (origin, finished, held, problems)
+            (origin, rows, finished, held.packed(), problems)
         };
         let mut seen = Seen::default();
         let mut accept = |(key, prepared, mut entry): (Option<u64>, T, Entry), only_if_new: bool| {
             let repeated = key.is_some_and(|key| !seen.insert(key));
-            entry.left_out = repeated.then_some(LeftOut::Duplicate).or(entry.left_out);
+            // What is outside the window stays so, since every other entry's time counts towards the log's days.
+            if repeated && entry.left_out != Some(LeftOut::OutsideWindow) {
+                entry.left_out = Some(LeftOut::Duplicate);
+            }
             if !(repeated && only_if_new) {
                 consume(entry, prepared);
             }
-            Ok(())
         };
 
-        let (mut progress, mut pieces) = (Progress::default(), Pieces::default());
-        input::map_in_order(files.flatten_ok().map(Result::flatten), parse, |(origin, finished, held, problems)| {
-            progress.add(origin, (finished.len() + held.len()) as u64, problems)?;
-            held.into_iter().for_each(|(entry, sequence)| pieces.add(entry, sequence));
-            finished.into_iter().try_for_each(|finished| accept(finished, false))
+        let (mut progress, mut shelf) = (Progress::default(), Shelf::default());
+        let batches = files.flatten_ok().map(Result::flatten);
+        input::map_in_order(batches, parse, |(origin, rows, finished, held, problems)| {
+            progress.add(origin, rows, problems)?;
+            finished.into_iter().for_each(|finished| accept(finished, false));
+            shelf.add(held?)
         })?;
-        let finish_joined = |(entry, is_stand_in)| (finish(entry, None), is_stand_in);
-        input::map_in_order(pieces.joined().map(Ok), finish_joined, |(finished, is_stand_in)| {
-            accept(finished, is_stand_in)
+        let finish_joined = |packed| {
+            let joined = Pieces::unpacked(packed)?.joined();
+            Ok(joined.map(|(entry, is_stand_in)| (finish(entry, None), is_stand_in)).collect_vec())
+        };
+        input::map_in_order(shelf.batches()?, finish_joined, |joined: Result<_>| {
+            joined?.into_iter().for_each(|(finished, is_stand_in)| accept(finished, is_stand_in));
+            Ok(())
         })?;
         let mut notes = progress.notes(engine);
         notes.warnings.extend(skipped);

@@ -6,7 +6,7 @@ use super::{Entry, LeftOut};
 use crate::error::{Error, Result};
 use crate::input::Text;
 use crate::model::{Dialect, Name, TableName};
-use crate::sql::fingerprint::{skip_comments, statement_ends};
+use crate::sql::fingerprint::{fingerprint, skip_comments, statement_ends};
 
 /// The most `DECLARE` and `SET` statements that are carried along, and their size together.
 const MAX_PREAMBLE: usize = 64;
@@ -80,11 +80,24 @@ impl Session {
 pub(super) fn statements(mut text: Text, dialect: Dialect) -> impl Iterator<Item = Result<Vec<Entry>>> + Send {
     let mut session = Session::default();
     std::iter::from_fn(move || {
-        let piece = text.next_piece(|bytes| statement_ends(bytes, dialect).last()).transpose()?;
+        let mut ends = Vec::new();
+        let cut = |bytes: &[u8]| {
+            ends = statement_ends(bytes, dialect).collect();
+            ends.last().copied()
+        };
+        let piece = text.next_piece(cut).transpose()?;
         Some(piece.and_then(|piece| {
             let script = piece.text().map_err(|bad| Error::file(text.path(), bad))?;
+            // One statement may be cut off inside a string. With semicolons after the quote, it has swallowed others.
+            if piece.unfinished && script.matches(';').nth(1).is_some() && fingerprint(script, dialect).unclosed {
+                let line =
+                    piece.first_line + script[..script.len() - script.trim_start().len()].matches('\n').count() as u64;
+                let why =
+                    format!("line {line}: this statement opens a quote or a comment that is never closed; correct it");
+                return Err(Error::file(text.path(), why));
+            }
             let mut start = 0;
-            let ends = statement_ends(script.as_bytes(), dialect).chain([script.len()]);
+            let ends = ends.into_iter().chain([script.len()]);
             let statements = ends.map(|end| &script[std::mem::replace(&mut start, end)..end]);
             let written = statements.filter(|statement| !matches!(skip_comments(statement, dialect), "" | ";"));
             Ok(written.map(|statement| session.entry(statement, dialect)).collect())

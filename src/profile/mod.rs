@@ -62,7 +62,8 @@ impl Profile {
             let declared = table.column(&column.name).filter(|_| !column.name.contains('.'));
             let name = declared.map_or_else(|| column.name.into(), |declared| declared.name.clone());
             let is_wanted = column.kind != Type::Other && ranks(&name);
-            let ranked = is_wanted.then(|| Arc::new(Ranked::from_pool(&column.values, shuffled.clone())));
+            let ranked = is_wanted
+                .then(|| Arc::new(Ranked::from_pool(&column.values.iter().collect::<Vec<_>>(), shuffled.clone())));
             ColumnProfile { name, kind: column.kind, width: column.width, ranked }
         });
         Profile { columns: columns.collect(), rows: sample.kept, file_rows: sample.rows, warnings: sample.warnings }

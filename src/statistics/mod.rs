@@ -109,7 +109,7 @@ fn make_rows(statistics: &Statistics, rows_wanted: usize, filters: &[&Filter]) -
         text::fill_withheld(column, &slots, constants, &mut values);
         let values = slot_of_row.into_iter().map(|slot| values[slot].take()).collect_vec();
         let width = values.iter().flatten().map(|value| value_width(value, column.kind)).sum::<f64>() / rows as f64;
-        ColumnData { name: column.name.to_string(), kind: column.kind, width, values }
+        ColumnData { name: column.name.to_string(), kind: column.kind, width, values: values.into_iter().collect() }
     });
     Columns { columns: columns.collect(), rows: rows as u64, kept: rows, warnings: Vec::new() }
 }

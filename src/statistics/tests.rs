@@ -44,7 +44,8 @@ fn made(rows: usize, filters: &[&Filter]) -> Vec<Row> {
     let synthetic = synthesize(Path::new(FIXTURE), &table(), rows, filters).unwrap();
     assert_eq!(synthetic.table_rows, 20_000);
     let columns = COLUMNS.map(|(name, _)| synthetic.columns.columns.iter().find(|found| found.name == name).unwrap());
-    (0..synthetic.columns.kept).map(|row| columns.map(|column| column.values[row].clone())).collect()
+    let mut columns = columns.map(|column| column.values.iter());
+    (0..synthetic.columns.kept).map(|_| columns.each_mut().map(|values| values.next().flatten())).collect()
 }
 
 fn share(rows: &[Row], filter: &Filter) -> f64 {

@@ -15,9 +15,10 @@ fn folders_globs_and_stdin_give_one_result() {
     );
     folder.write("parts/2.csv", "");
     folder.write("parts/_SUCCESS", "done");
+    folder.write("parts/.0.csv.crc", "done");
     let expected = folder.run(&["tally", "jobs.csv"]).stdout;
     assert!(expected.contains("acme.shop.orders"));
-    for path in ["parts", "parts/?.csv*", "-"] {
+    for path in ["parts", "parts/?.csv*", "parts/*", "-"] {
         let output = folder.run_with_stdin(&["tally", path], JOBS);
         assert_eq!((output.stdout, &*output.stderr), (expected.clone(), ""), "{path}");
     }
@@ -49,15 +50,32 @@ fn one_bad_row_is_counted_and_the_run_goes_on() {
     let folder = Folder::new();
     folder.write(
         "jobs.csv",
-        format!("{JOBS}6,2024-05-05 09:00:00 UTC,acme,app@example.com,false,1,\"SELECT * FROM shop.orders"),
+        format!("{JOBS}6,2024-05-05 09:00:00 UTC,acme,app@example.com,false,1,SELECT a, b FROM t\n"),
     );
     let output = folder.run(&["tally", "jobs.csv"]);
-    assert!(
-        output.stderr.contains("jobs.csv: line 8: the file ends inside a quoted cell; left out"),
-        "{}",
-        output.stderr
-    );
+    let warning = "jobs.csv: line 8: the header has 7 cells and this row has 8; left out";
+    assert!(output.stderr.contains(warning), "{}", output.stderr);
     assert!(output.code == 0 && output.stdout.contains("1 unreadable"), "{}", output.stdout);
+}
+
+#[test]
+fn a_repeated_job_from_outside_the_window_does_not_lengthen_the_log() {
+    let folder = Folder::new();
+    let early = "1,2024-01-01 09:00:00,SELECT a FROM d.t\n";
+    folder.write(
+        "jobs.csv",
+        format!("job_id,creation_time,query\n{early}{early}2,2024-05-02 09:00:00,SELECT a FROM d.t"),
+    );
+    let log = &folder.json(&["tally", "jobs.csv", "--since", "2024-05-01"])["log"];
+    assert_eq!((log["days"].as_f64(), log["left_out"]["outside_window"].as_u64()), (Some(1.0), Some(2)));
+}
+
+#[test]
+fn a_quote_that_swallows_the_statements_after_it_is_an_error() {
+    let folder = Folder::new();
+    folder.write("log.sql", "SELECT a FROM t;\nSELECT 'a FROM t;\nSELECT b FROM t;\nSELECT c FROM t;\n");
+    let output = folder.run(&["tally", "log.sql", "--engine", "snowflake"]);
+    assert!(output.code == 2 && output.stderr.contains("log.sql: line 2: "), "{}", output.stderr);
 }
 
 #[test]
