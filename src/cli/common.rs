@@ -27,8 +27,8 @@ pub struct Common {
     /// DDL, catalog exports or dbt artifacts
     #[arg(long, global = true, value_name = "PATH", num_args = 1..)]
     schema: Vec<PathBuf>,
-    /// How to print the report
-    #[arg(long, global = true, value_enum, default_value_t)]
+    /// How to print the report: text, json, markdown or html
+    #[arg(long, global = true, value_enum, default_value_t, hide_possible_values = true)]
     pub format: Format,
     /// Write to this file, whole or not at all, in place of stdout
     #[arg(long, global = true, value_name = "FILE")]

@@ -14,6 +14,7 @@ use crate::error::{Error, Result};
 use crate::evidence::Evidence;
 use crate::migrate::{self, Migration};
 use crate::model::{Catalog, Table, TableName};
+use crate::profile::Profile;
 use crate::report::{Document, Format, Report};
 
 /// Print the SQL that moves a table to a new layout, with its checks, or the SQL that moves it back
@@ -101,7 +102,10 @@ fn named(keys: &LayoutSql, name: &TableName, common: &Common) -> Result<Planned>
         dbt::limits(project, &table.name).check(&table.layout, &layout).map_err(Error::usage)?;
     }
     let sample = evidence.settings(&table.name).and_then(|settings| settings.sample.as_ref());
-    let values = sample.map(|path| migrate::partition_values(path, table, &layout)).transpose()?;
+    let sources = layout.partition.iter().flat_map(|key| key.expr.sources()).collect_vec();
+    let is_source = |name: &str| sources.iter().any(|source| source.eq_ignore_ascii_case(name));
+    let profile = sample.filter(|_| !sources.is_empty()).map(|path| Profile::read(path, table, &is_source));
+    let values = profile.transpose()?.map(|profile| migrate::partition_values(&profile, &layout));
     let mut migration = migrate::plan_in_slices(engine, table, &layout, &values.unwrap_or_default());
     migration.notes.extend(engine.cautions(table, &layout));
     Ok(Planned { migration, dbt: project.and_then(|project| dbt::model_change(project, engine, table, &layout)) })

@@ -128,6 +128,7 @@ mod tests {
 
     /// The words of an example's `prunewise` commands, without the shell's own parts.
     fn commands(help: &str) -> Vec<Vec<String>> {
+        assert!(help.lines().all(|line| !line.starts_with("  ") || line.len() <= 100), "this would wrap: {help}");
         let help = help.replace("\\\n", "");
         let examples = help.lines().filter(|line| line.starts_with("  "));
         let calls = examples.flat_map(|line| line.split("prunewise ").skip(1));

@@ -56,6 +56,9 @@ impl Args {
             return Err(Error::usage("--share must be above 0 and at most 1"));
         }
         let planned = super::plan::read_plan(&self.plan)?;
+        if planned.is_empty() {
+            return Err(Error::file(&self.plan, "no change is advised, so there is nothing to try"));
+        }
         let wanted = self.table.as_deref().map(TableName::from_dotted).unwrap_or_default();
         let Ok(chosen) = planned.iter().filter(|table| table.name.resembles(&wanted)).exactly_one() else {
             let names = planned.iter().take(10).map(|table| &table.name).join(", ");

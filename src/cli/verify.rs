@@ -52,7 +52,7 @@ struct TrialArgs {
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   prunewise verify results old.csv new.csv --key order_id
-  prunewise verify results shop.orders_old shop.orders --sql --engine bigquery --key order_id --total amount")]
+  prunewise verify results shop.old shop.new --sql --engine bigquery --key id --total amount")]
 struct ResultsArgs {
     /// The export before the change: a file, folder or glob. With --sql, a table's name or a .sql file
     before: PathBuf,

@@ -31,8 +31,8 @@ pub struct Migration {
 
 /// The half of an engine that writes DDL.
 pub trait Rebuild {
-    /// Creates `name` in `layout`, with no expiry or replication, and fills it from `source`, the text after FROM.
-    fn build_copy(&self, table: &Table, layout: &Layout, name: &TableName, source: &str) -> Vec<String>;
+    /// Creates `name` in the new layout, with no expiry or replication, and fills it from `source`, the text after FROM.
+    fn build_copy(&self, change: &Change, name: &TableName, source: &str) -> Vec<String>;
     /// Statements that fail where the table has an access policy, which a copy would not have.
     fn policy_guards(&self, _table: &Table) -> Vec<String> {
         Vec::new()

@@ -52,6 +52,10 @@ pub trait Engine: Rebuild + Sync + Send {
     fn check(&self, table: &Table, layout: &Layout) -> Result<(), String>;
     /// What a user should know before moving to a legal layout.
     fn cautions(&self, table: &Table, layout: &Layout) -> Vec<String>;
+    /// Whether the table may have keys that its definition here lacks, since the catalog export has only its columns.
+    fn may_hide_keys(&self, _table: &Table) -> bool {
+        false
+    }
     /// Whether CSV loads into a table with this key would fail.
     fn breaks_csv_loads(&self, _key: &Key) -> bool {
         false

@@ -20,15 +20,19 @@ pub fn sample(engine: &dyn Engine, target: &Target, rows: u32) -> Script {
         path if path == engine.quote(name) => path,
         path => format!("{path} AS {}", engine.quote(name)),
     });
+    let name = engine.quote_table(&target.table.name);
+    let uncounted =
+        format!("The catalog has no row count, so also set rows to the result of SELECT COUNT(*) FROM {name}");
+    let notes =
+        ["Each row is drawn on its own. Sampling by block would cost less, but is biased by the layout.".into()]
+            .into_iter()
+            .chain(next_steps(engine, &target.table, "sample", &file))
+            .chain(target.table.rows.is_none().then_some(uncounted));
     Script {
         title: format!("A uniform sample of about {} rows of {}", units::count(rows.into()), target.table.name),
         fields: target.columns.iter().map(ToString::to_string).collect(),
         cost: cost(engine, target),
-        notes: vec![
-            "Each row is drawn on its own. Sampling by block would cost less, but is biased by the layout.".into(),
-            format!("To save: {}", exports(engine.name()).saving),
-            setting(&target.table, "sample", &file),
-        ],
+        notes: notes.collect(),
         sql: format!("SELECT {}\n{}", fields.format(", "), drawn_rows(engine, &target.table, rows)),
         file,
     }
@@ -73,7 +77,7 @@ pub fn statistics(engine: &dyn Engine, target: &Target, rows: u32) -> Result<Scr
         title: format!("Statistics of {}, from about {} random rows", table.name, units::count(rows.into())),
         fields: FIELDS.map(String::from).into(),
         cost: cost(engine, &described),
-        notes: vec![
+        notes: [
             format!("Columns described: {}", described.columns.iter().join(", ")),
             format!(
                 "No row leaves the warehouse. Only low and high hold values: the quantiles, extremes and common \
@@ -81,9 +85,10 @@ pub fn statistics(engine: &dyn Engine, target: &Target, rows: u32) -> Result<Scr
                  column where at most {} different ones are seen.",
                 units::count(MAX_NAMED_VALUES.into())
             ),
-            format!("To save: {}", exports.saving),
-            setting(table, "statistics", &file),
-        ],
+        ]
+        .into_iter()
+        .chain(next_steps(engine, table, "statistics", &file))
+        .collect(),
         sql,
         file,
     })
@@ -132,9 +137,15 @@ fn cost(engine: &dyn Engine, Target { table, columns }: &Target) -> String {
     format!("{scan} over every row: {bound} {}, or {} at assumed prices.", units::bytes(bytes), units::money(price))
 }
 
-fn setting(table: &Table, key: &str, file: &str) -> String {
+fn next_steps(engine: &dyn Engine, table: &Table, key: &str, file: &str) -> Vec<String> {
     let name = toml::Value::from(table.name.to_string());
-    format!("Then, in prunewise.toml under [tables.{name}], set {key} = \"{file}\"")
+    let mut steps = vec![format!("To save: {}", exports(engine.name()).saving)];
+    steps.extend(engine.may_hide_keys(table).then(|| {
+        let name = engine.quote_table(&table.name);
+        format!("The catalog does not show today's keys: add the text of SHOW CREATE TABLE {name} to the schema.")
+    }));
+    steps.push(format!("Then, in prunewise.toml under [tables.{name}], set {key} = \"{file}\""));
+    steps
 }
 
 fn file_stem(table: &Table) -> String {

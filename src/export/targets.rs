@@ -32,7 +32,8 @@ pub fn tables(evidence: &Evidence, named: &[String], top: usize) -> Result<Vec<T
 }
 
 pub fn target(evidence: &Evidence, name: &TableName) -> Result<Target> {
-    let table = evidence.catalog.get(name).cloned().unwrap_or_else(|| Table::named(name.clone()));
+    let mut table = evidence.catalog.get(name).cloned().unwrap_or_else(|| Table::named(name.clone()));
+    table.rows = evidence.settings(name).and_then(|settings| settings.rows).or(table.rows);
     let tally = tally_table(&evidence.workload, name);
     // Today's layout and the load order are needed to simulate the table as it is.
     let today = table.layout.keys().flat_map(|key| key.expr.sources()).map(|name| &**name);

@@ -1,12 +1,10 @@
 //! The SQL that moves a table to a new layout, with its checks and its rollback. It is printed, never run.
 
-use std::path::Path;
-
 use itertools::Itertools;
 
 pub use crate::engine::Migration;
 use crate::engine::{Change, Engine, Spelling};
-use crate::error::Result;
+
 use crate::keys::evaluate;
 use crate::model::{Key, Layout, Table, TableKind, Value};
 use crate::profile::Profile;
@@ -28,6 +26,11 @@ pub fn plan_in_slices(
         (TableKind::Base, Ok(())) => engine.migration(&Change { table, layout, partition_values }),
         (_, Ok(())) => stop(format!("{} is not an ordinary table: put the keys in its own definition.", table.name)),
     };
+    migration.notes.extend(engine.may_hide_keys(table).then(|| {
+        "The schema does not show today's keys, so the saving and the rollback take the table to have none. Add its \
+         SHOW CREATE TABLE to the schema, and plan again."
+            .into()
+    }));
     let sql = Spelling(engine.dialect());
     migration.statements.splice(..0, migration.stops.iter().map(|reason| sql.assertion("1 = 0", reason)));
     for (name, expr) in layout.derived().into_iter().filter(|_| !engine.computes_new_columns()) {
@@ -45,16 +48,14 @@ pub fn plan_in_slices(
     migration
 }
 
-/// What `plan_in_slices` takes, from a sample file.
-pub fn partition_values(sample: &Path, table: &Table, layout: &Layout) -> Result<Vec<Vec<Value>>> {
-    let sources = layout.partition.iter().flat_map(|key| key.expr.sources()).collect_vec();
-    let profile = Profile::read(sample, table, &|name| sources.iter().any(|source| source.eq_ignore_ascii_case(name)))?;
+/// What `plan_in_slices` takes, from a sample.
+pub fn partition_values(profile: &Profile, layout: &Layout) -> Vec<Vec<Value>> {
     let of_key = |key: &Key| {
         let source = key.expr.sources().into_iter().exactly_one().ok()?;
-        let values = profile.column(source)?.ranked.as_ref()?.values.iter();
+        let values = profile.ranked(source)?.values.iter();
         Some(values.filter_map(|value| evaluate(&key.expr, &|_| Some(value.clone()))).sorted().dedup().collect())
     };
-    Ok(layout.partition.iter().map(of_key).collect::<Option<_>>().unwrap_or_default())
+    layout.partition.iter().map(of_key).collect::<Option<_>>().unwrap_or_default()
 }
 
 const IN_ORDER: &str = "Run these statements in order, and stop at the first error.";

@@ -12,10 +12,11 @@ pub use self::outcome::{Calibration, TrialOutcome};
 use crate::advice::{LayoutSql, Subject};
 use crate::engine::export::exports;
 use crate::engine::trial::trial_rules;
-use crate::engine::{Engine, Statistics};
+use crate::engine::{Change, Engine, Statistics};
 use crate::error::{Error, Result};
 use crate::evidence::Evidence;
 use crate::export::required_filter;
+use crate::migrate;
 use crate::model::units::{bytes, counted, money, percent};
 use crate::model::{Billing, KeyExpr, Layout, Order, TableName};
 use crate::verify::TRIAL_MARK;
@@ -208,7 +209,11 @@ impl<'a> Design<'a> {
         let copies = [(current, &self.slices[0], rows), (new, &self.slices[1], engine.quote_table(&self.slices[0]))];
         let built = copies.into_iter().flat_map(|(layout, slice, source)| {
             let expiry = trial_rules(engine.name()).expiry.map(|sql| sql.replace("{}", &engine.quote_table(slice)));
-            engine.build_copy(table, &layout, slice, &source).into_iter().chain(expiry)
+            let partition_values = &migrate::partition_values(&self.subject.profile, &layout);
+            engine
+                .build_copy(&Change { table, layout: &layout, partition_values }, slice, &source)
+                .into_iter()
+                .chain(expiry)
         });
         built.collect()
     }

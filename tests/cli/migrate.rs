@@ -183,6 +183,14 @@ fn a_databricks_copy_needs_the_whole_definition_and_computes_its_new_column() {
 }
 
 #[test]
+fn a_list_of_columns_is_not_taken_to_show_that_there_are_no_keys() {
+    for (engine, clause) in [("databricks", "USING delta"), ("iceberg", "WITH (format = 'PARQUET')")] {
+        let doubts = |clause| script(engine, &format!("CREATE TABLE orders (a INT) {clause}"), &["--cluster-by", "a"]);
+        assert!(doubts("").contains("today's keys") && !doubts(clause).contains("today's keys"), "{engine}");
+    }
+}
+
+#[test]
 fn keys_inside_databricks_partitions_name_the_flag_that_they_need() {
     let (ddl, flags) = ("CREATE TABLE orders (a INT, b INT)", ["--partition-by", "a", "--cluster-by", "b"]);
     let output = migrate(&Folder::new(), "databricks", ddl, &flags);

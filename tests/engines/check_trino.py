@@ -103,6 +103,16 @@ def check_loop(trino: Trino, folder: Path) -> None:
     miss = current["scan_rows"] / rows_read(before) - 1
     expect(abs(miss) < 0.02, f"today {rows_read(before):,} rows are read, and the prediction misses by {miss:+.1%}")
 
+    finer = folder / "finer.json"
+    finer.write_text(
+        json.dumps({"tables": [advice | {"recommended": plan | {"layout": {"partition_by": ["day(ts)"]}}}]})
+    )
+    for statement in report(folder, "trial", "events.jsonl", "--plan", finer, "--share", "0.02", "--queries", "1")[
+        "statements"
+    ]:
+        trino.run(statement)
+    expect(not trino.run("SHOW TABLES FROM shop LIKE '%trial%'"), "a trial of 360 partitions runs, and leaves no table")
+
     contents = "SELECT count(*), checksum(ROW(id, ts, tenant, customer, price)) FROM shop.events"
     rows = trino.run(contents)
     for statement in plan["migration"]:

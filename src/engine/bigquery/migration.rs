@@ -15,7 +15,7 @@ const PARTITIONS_PER_JOB: usize = 4000;
 const NOT_OPTIONS: [&str; 3] = ["constraint", "default collate", "snapshot"];
 
 impl Rebuild for BigQuery {
-    fn build_copy(&self, table: &Table, layout: &Layout, name: &TableName, source: &str) -> Vec<String> {
+    fn build_copy(&self, &Change { table, layout, .. }: &Change, name: &TableName, source: &str) -> Vec<String> {
         let mut statements = create(table, layout, name);
         statements.push(insert(table, layout, name, source));
         statements

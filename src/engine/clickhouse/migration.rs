@@ -11,7 +11,7 @@ use crate::model::{Column, Dialect, Layout, Name, Table, TableName};
 const SQL: Spelling = Spelling(Dialect::ClickHouse);
 
 impl Rebuild for ClickHouse {
-    fn build_copy(&self, table: &Table, layout: &Layout, name: &TableName, source: &str) -> Vec<String> {
+    fn build_copy(&self, &Change { table, layout, .. }: &Change, name: &TableName, source: &str) -> Vec<String> {
         self.copy(table, layout, name, "MergeTree", source)
     }
 

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Databricks, is_liquid};
+use super::{Databricks, has_ddl, is_liquid};
 use crate::engine::migration::{COPY_DIFFERS, WRITTEN_IN_SWAP, WRITTEN_SINCE};
 use crate::engine::rules::has_clause;
 use crate::engine::{Change, Migration, Rebuild, Spelling};
@@ -11,7 +11,7 @@ use crate::model::{Dialect, Layout, Table, TableName};
 const SQL: Spelling = Spelling(Dialect::Databricks);
 
 impl Rebuild for Databricks {
-    fn build_copy(&self, table: &Table, layout: &Layout, name: &TableName, source: &str) -> Vec<String> {
+    fn build_copy(&self, &Change { table, layout, .. }: &Change, name: &TableName, source: &str) -> Vec<String> {
         let (keys, columns) = (keys_clause(table, layout), SQL.select_list(table, layout));
         let create = format!("CREATE TABLE {}{keys}\nAS SELECT {columns}\nFROM {source}", SQL.table(name));
         [create].into_iter().chain(optimize(table, layout, name)).collect()
@@ -36,17 +36,9 @@ impl Rebuild for Databricks {
         }
         let note = "The keys change in place, and writers can go on. OPTIMIZE FULL needs Databricks Runtime 16.0 or later, \
                     and can take hours. The rollback loses no write, but it does not bring the load order back.";
-        let keys_are_known = has_ddl(table) || table.blocks.is_some() || !table.layout.is_empty();
-        let unknown = "The schema does not show whether the table has cluster keys today, and the rollback takes it to have \
-                       none. Add its SHOW CREATE TABLE or DESCRIBE DETAIL, and plan again.";
-        let notes = [note].into_iter().chain((!keys_are_known).then_some(unknown)).map(String::from).collect();
-        Migration { statements: in_place(table, &table.layout, layout), rollback, notes, ..Migration::default() }
+        let statements = in_place(table, &table.layout, layout);
+        Migration { statements, rollback, notes: vec![note.into()], ..Migration::default() }
     }
-}
-
-/// SHOW CREATE TABLE always names the format, and `information_schema` never does.
-fn has_ddl(table: &Table) -> bool {
-    table.option("using").is_some()
 }
 
 fn in_place(table: &Table, from: &Layout, to: &Layout) -> Vec<String> {

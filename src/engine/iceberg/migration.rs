@@ -29,12 +29,19 @@ const CARRIED: [&str; 9] = [
 ];
 
 impl Rebuild for Iceberg {
-    fn build_copy(&self, table: &Table, layout: &Layout, name: &TableName, source: &str) -> Vec<String> {
+    fn build_copy(&self, change: &Change, name: &TableName, source: &str) -> Vec<String> {
+        let &Change { table, layout, .. } = change;
         let mut statements = vec![self.create(table, layout, name)];
         if self.runner == Runner::Spark && !layout.cluster.is_empty() {
             statements.push(self.write_order(table, layout, name));
         }
-        statements.push(self.insert(name, source));
+        let slices = change.slices(TRINO, PARTITIONS_PER_JOB).unwrap_or_default();
+        if slices.is_empty() || self.runner == Runner::Spark {
+            statements.push(self.insert(name, source));
+        } else {
+            let sources = slices.iter().map(|slice| format!("(SELECT * FROM {source}) WHERE {slice}"));
+            statements.extend(sources.map(|source| self.insert(name, &source)));
+        }
         statements
     }
 

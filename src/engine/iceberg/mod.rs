@@ -110,6 +110,10 @@ impl Engine for Iceberg {
         rules::overwrite_caution(table, layout).into_iter().chain(sorting).collect()
     }
 
+    fn may_hide_keys(&self, table: &Table) -> bool {
+        table.options.is_empty() && table.layout.is_empty()
+    }
+
     fn storage(&self, table: &Table) -> Storage {
         Storage {
             statistics: Statistics::Columns { except: without_bounds(table) },

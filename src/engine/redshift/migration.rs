@@ -11,7 +11,7 @@ use crate::model::{Dialect, Layout, Order, Table, TableName};
 const SQL: Spelling = Spelling(Dialect::Redshift);
 
 impl Rebuild for Redshift {
-    fn build_copy(&self, table: &Table, layout: &Layout, name: &TableName, source: &str) -> Vec<String> {
+    fn build_copy(&self, &Change { table, layout, .. }: &Change, name: &TableName, source: &str) -> Vec<String> {
         let distribution = match (table.option("distkey"), table.option("diststyle")) {
             (Some(column), _) => format!("\nDISTKEY ({})", SQL.column(table, column)),
             (None, Some(style)) if style.eq_ignore_ascii_case("all") => "\nDISTSTYLE ALL".into(),

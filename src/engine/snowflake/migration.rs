@@ -8,7 +8,7 @@ const SQL: Spelling = Spelling(Dialect::Snowflake);
 
 impl Rebuild for Snowflake {
     /// The copy is sorted and has no key, so that nothing is billed for reclustering it.
-    fn build_copy(&self, table: &Table, layout: &Layout, name: &TableName, source: &str) -> Vec<String> {
+    fn build_copy(&self, &Change { table, layout, .. }: &Change, name: &TableName, source: &str) -> Vec<String> {
         let keys = SQL.keys(table, &layout.cluster);
         let order = if keys.is_empty() { keys } else { format!("\nORDER BY {keys}") };
         vec![format!("CREATE TRANSIENT TABLE {} AS\nSELECT * FROM {source}{order}", SQL.table(name))]
