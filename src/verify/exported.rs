@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::cell::{self, Number, Sum};
 use crate::error::{Error, Result};
-use crate::input::{self, BadRow, Chunk, Fields, Hints, NOT_UTF8, Source};
+use crate::input::{self, BadRow, Chunk, Fields, Hints, Source};
 
 /// Column names match whatever their case.
 #[derive(Default)]
@@ -105,7 +105,7 @@ impl Export {
         let (mut part, mut bad) = (Export::default(), None);
         chunk.rows(&Fields::exact(&names), |row| match row {
             // Different bytes would be replaced by one and the same character.
-            Ok(row) if row.not_utf8 => drop(bad.get_or_insert(BadRow { line: row.line, why: NOT_UTF8.into() })),
+            Ok(row) if row.not_utf8 => drop(bad.get_or_insert(BadRow::not_utf8(row.line))),
             Ok(row) => part.add(row, &mut columns),
             Err(why) => drop(bad.get_or_insert(why)),
         });
