@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::data::{Plan, Ranged};
-use super::study::months;
+use super::prices::months;
 use super::verdict::TableAdvice;
 use crate::config::Objective;
 use crate::cost::{ASSUMED_SCAN_SHARE, price_of};

@@ -6,12 +6,12 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::study::{Study, arrange};
-
+use super::modelling::arrange;
+use super::study::Study;
 use crate::cost::CostModel;
 use crate::model::Layout;
 use crate::search::{self, Limits, Request, complexity};
-use crate::simulate::{Arrangement, Options, Read};
+use crate::simulate::{Arrangement, Options, Read, Simulator};
 
 const MOST_SEARCH_READS: usize = 800;
 /// An intricate layout has to beat the best simple one by this share.
@@ -71,12 +71,9 @@ impl Study<'_> {
         });
         let handicapped = finalists.map(|finalist| {
             let margin = if finalist.is_simple { 1.0 } else { 1.0 + SIMPLE_MARGIN };
-            (
-                self.hedged_score(&finalist)
-                    * complexity(&finalist.arrangement.layout(), &subject.table.layout)
-                    * margin,
-                finalist,
-            )
+            let layout = finalist.arrangement.layout();
+            let handicap = self.block_size_hedge(&simulator, &layout) * complexity(&layout, &subject.table.layout);
+            (finalist.score * handicap * margin, finalist)
         });
         let ranked = handicapped.collect::<Vec<_>>().into_iter().sorted_by(|a, b| a.0.total_cmp(&b.0));
         let mut finalists = ranked.map(|(_, finalist)| finalist).collect_vec();
@@ -90,16 +87,17 @@ impl Study<'_> {
     }
 
     /// Where the block size is a guess, a layout should not win by where blocks of just that size happen to end.
-    fn hedged_score(&self, finalist: &Finalist) -> f64 {
-        let (blocks, arrangement) = (self.estimator.blocks, &finalist.arrangement);
-        if blocks.finest == blocks.coarsest {
-            return finalist.score;
-        }
-        let others = [0.5, 0.7, 1.4, 2.0].map(|factor| {
+    /// This is its mean score over five sizes, as a multiple of its score at the likely one.
+    fn block_size_hedge(&self, simulator: &Simulator, layout: &Layout) -> f64 {
+        let blocks = self.estimator.blocks;
+        let Some(arrangement) = simulator.arrange(layout).ok().filter(|_| blocks.finest < blocks.coarsest) else {
+            return 1.0;
+        };
+        let scores = [1.0, 0.5, 0.7, 1.4, 2.0].map(|factor| {
             let options = Options { block_rows: blocks.likely * factor, ..self.estimator.options(true) };
-            self.cost.score(self.reads(), arrangement, &self.estimator.rows(arrangement, options), true)
+            self.cost.score(&simulator.reads, &arrangement, &simulator.rows_read(&arrangement, options), true)
         });
-        (finalist.score + others.iter().sum::<f64>()) / 5.0
+        if scores[0] > 0.0 { scores.iter().sum::<f64>() / 5.0 / scores[0] } else { 1.0 }
     }
 
     /// The search indexes every filtered column. Today's indexes stay, since other queries may need them. The sparse

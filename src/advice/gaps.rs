@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::study::Study;
 use crate::config::Objective;
+use crate::cost::CostModel;
 use crate::model::units::{count, counted};
 
 /// With fewer sampled rows there is no verdict, and with fewer than `THIN_SAMPLE` a caveat.
@@ -45,6 +46,11 @@ impl Study<'_> {
                 "Nothing says how many rows the table has, and what a layout saves depends on that.".into(),
                 &step,
             );
+        }
+        let bytes = CostModel::bytes(self.reads(), &self.current, &self.before.likely, false);
+        let costs = self.reads().iter().zip(&bytes).any(|(read, &bytes)| self.cost.of_run(read, bytes) > 0.0);
+        if !costs && bytes.iter().any(|&bytes| bytes > 0.0) {
+            add(Weight::Blocks, "At these prices, and by what the log says was billed or spent, its reads cost nothing, so layouts cannot be ranked by cost.".into(), "Check `[prices]` and the log's measurements, or set `objective = \"bytes\"`.");
         }
         if subject.profile.rows < THIN_SAMPLE && subject.rows > subject.profile.rows as f64 {
             let weight = if subject.profile.rows < LEAST_SAMPLE { Weight::Blocks } else { Weight::Caveat };

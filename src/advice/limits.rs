@@ -10,6 +10,9 @@ use crate::model::{Filter, Layout, WriteKind};
 use crate::search::{Limits, PartitionRoom};
 use crate::simulate::Read;
 
+const REQUIRED: &str = "the table requires a filter on it, and today's queries would fail on another";
+const MISSED: &str = "many queries filter it in a way that does not prune, and fixing those comes first";
+
 impl Study<'_> {
     pub fn limits(&self) -> Limits {
         let (evidence, subject) = (self.evidence, self.subject);
@@ -31,10 +34,13 @@ impl Study<'_> {
             .filter(|_| !subject.table.layout.partition.is_empty());
         let by_config =
             (!evidence.config.advice.derived_columns).then(|| "The config allows no derived columns.".to_string());
+        let partition_stays = cannot_go
+            .or_else(|| is_required.then(|| REQUIRED.into()))
+            .or_else(|| self.partition_is_missed().then(|| MISSED.into()));
         Limits {
-            partition_fixed: of_dbt.partition_fixed.or(cannot_go.map(|why| format!("The partition key stays: {why}."))).or_else(|| {
-                is_required.then(|| "The partition key stays: the table requires a filter on it, and today's queries would fail on another.".into())
-            }).or_else(|| self.partition_is_missed().then(|| "The partition key stays: many queries filter it in a way that does not prune, and fixing those comes first.".into())),
+            partition_fixed: of_dbt
+                .partition_fixed
+                .or(partition_stays.map(|why| format!("The partition key stays: {why}."))),
             cluster_fixed: of_dbt.cluster_fixed.or(evidence.engine.key_rules(&subject.table).frozen),
             no_derived: of_dbt.no_derived_columns.or(by_config),
             updated: writes().flat_map(|write| write.updated.clone()).unique().collect(),

@@ -1,185 +1,97 @@
-//! Fills in what a read's own filter leaves open: the values of bind parameters, and filters on joined tables.
+//! A table's reads: a sample of the logged runs that scan it.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Bound::{Excluded, Included, Unbounded};
-
-use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rayon::prelude::*;
 
 use super::data::{Basis, Known};
-use super::subject::{SampledRun, table_named};
-use crate::error::Result;
+use crate::config::Objective;
 use crate::evidence::Evidence;
-use crate::keys::{next_period, period_start};
 use crate::model::units::percent;
-use crate::model::{Comparison, Effect, Filter, Name, Table, TableName, Test, Type, Unit, Value, ValueSet};
-use crate::profile::Profile;
-use crate::simulate::{Read, Rows, map_tests};
+use crate::model::{Columns, Filter, Statement, TableName};
+use crate::profile::Widths;
+use crate::simulate::Read;
 
-/// A read with bind parameters is simulated with this many draws of them, if it stands for few other runs.
-const DRAWS: usize = 16;
-/// From part of a dimension, the range of its matching keys is trusted only with this many of them.
-const LEAST_MATCHES: usize = 30;
+/// A table is simulated on about this many runs, and on at least one of each shape.
+const MOST_RUNS: f64 = 4000.0;
 
-pub struct Completer<'a> {
-    evidence: &'a Evidence,
-    profile: &'a Profile,
-    prunes_by_join: bool,
-    /// Joined tables whose filters could prune this one, but which have no sample.
-    pub unsampled_dimensions: Vec<TableName>,
+/// One sampled run: its shape, its place among the shape's runs, its weight and its text's scans.
+pub struct SampledRun {
+    pub shape: usize,
+    pub run: usize,
+    pub weight: f64,
+    pub statement: Statement,
 }
 
-impl<'a> Completer<'a> {
-    pub fn new(evidence: &'a Evidence, table: &Table, profile: &'a Profile, bytes: f64) -> Self {
-        let prunes_by_join = evidence.engine.storage(table).join_pruning_from_bytes.is_some_and(|least| bytes >= least);
-        Completer { evidence, profile, prunes_by_join, unsampled_dimensions: Vec::new() }
-    }
-
-    /// Gives what the report has to say about it.
-    pub fn complete(&mut self, name: &TableName, runs: &[SampledRun], reads: &mut Vec<Read>) -> Result<Vec<Basis>> {
-        let mut basis = Vec::new();
-        if self.prunes_by_join {
-            basis.extend(self.carry_over_joins(name, runs, reads)?);
+pub fn sampled_runs(evidence: &Evidence, name: &TableName) -> Vec<SampledRun> {
+    let workload = &evidence.workload;
+    let shapes = workload.tables.get(name).map_or(&[][..], Vec::as_slice);
+    let kept: usize = shapes.iter().map(|&shape| workload.shapes[shape].runs.len()).sum();
+    let step = (kept as f64 / MOST_RUNS).ceil().max(1.0) as usize;
+    let picks = shapes.iter().flat_map(|&shape| {
+        // Each stretch of a shape's runs is stood for by its middle one.
+        let stretches = workload.shapes[shape].runs.chunks(step).enumerate();
+        stretches.map(move |(i, runs)| (shape, i * step + runs.len() / 2, runs.iter().map(|run| run.weight).sum()))
+    });
+    let analyze = |(shape, run, weight): (usize, usize, f64)| {
+        let whole = &workload.shapes[shape];
+        SampledRun {
+            shape,
+            run,
+            weight,
+            statement: evidence.statement_of(whole, &whole.runs[run]).unwrap_or_else(|| whole.statement.clone()),
         }
-        let share = |test: &dyn Fn(&Read) -> bool| {
-            reads.iter().filter(|read| test(read)).map(|read| read.weight).sum::<f64>()
-                / reads.iter().map(|read| read.weight).sum::<f64>()
-        };
-        let has_parameter = |read: &Read| read.filter.tests().iter().any(|test| test.values.is_none());
-        let with_parameters = share(&has_parameter);
-        let not_understood = share(&|read| {
-            let mut found = false;
-            read.filter.for_each_leaf(&mut |leaf| {
-                found |= matches!(leaf, Filter::Opaque(opaque) if !opaque.columns.is_empty())
-            });
-            found
-        });
-        let notes = [
-            (with_parameters > 0.0).then(|| format!("{} of scans compare with a value that the log does not hold; such values were drawn from the column's distribution.", percent(with_parameters))),
-            (not_understood > 0.0).then(|| format!("{} of scans have a condition that cannot be used for pruning; it skips nothing under any layout.", percent(not_understood))),
-        ];
-        basis.extend(notes.into_iter().flatten().map(|text| Basis::new(Known::Assumed, text)));
+    };
+    picks.collect::<Vec<_>>().into_par_iter().map(analyze).collect()
+}
 
-        let draws = (DRAWS * 64 / reads.iter().filter(|read| has_parameter(read)).count().max(1)).clamp(1, DRAWS);
-        let mut rng = fastrand::Rng::with_seed(0);
-        let drawn = std::mem::take(reads).into_iter().flat_map(|read| match has_parameter(&read) {
-            false => vec![read],
-            true => (0..draws)
-                .map(|_| {
-                    let row = rng.usize(..self.profile.rows);
-                    Read {
-                        filter: self.with_parameters(&read.filter, row, &mut rng),
-                        weight: read.weight / draws as f64,
-                        ..read.clone()
-                    }
-                })
-                .collect(),
-        });
-        *reads = drawn.collect();
-        Ok(basis)
-    }
-
-    /// The values are drawn so that `row` passes: people ask for rows that exist.
-    fn with_parameters(&self, filter: &Filter, row: usize, rng: &mut fastrand::Rng) -> Filter {
-        map_tests(filter, &mut |test| {
-            Filter::Test(Test { values: test.values.clone().or_else(|| self.draw(test, row, rng)), ..test.clone() })
+/// One for each scan of the table, in the order of `runs`.
+pub fn reads_of(evidence: &Evidence, name: &TableName, runs: &[SampledRun], widths: &Widths) -> Vec<Read> {
+    let reads = runs.iter().flat_map(|run| {
+        let shape = &evidence.workload.shapes[run.shape];
+        let can_rewrite = !shape.fixed || evidence.config.objective == Objective::Bytes;
+        run.statement.scans.iter().filter(|scan| scan.table == *name).map(move |scan| Read {
+            shape: run.shape,
+            run: run.run,
+            weight: run.weight,
+            filter: scan.filter.clone(),
+            rewritable: can_rewrite.then(|| run.statement.filter_for_rewrite(scan)),
+            // Changed rows are written back whole, with the rest of their blocks.
+            width: if scan.modifies { widths.row } else { widths.of_columns(&scan.columns) },
+            reads_every_column: scan.modifies || matches!(scan.columns, Columns::AllExcept(_)),
+            limit: scan.limit,
+            usage: shape.runs[run.run].usage,
+            scans_in_statement: run.statement.scans.len(),
         })
-    }
+    });
+    reads.collect()
+}
 
-    fn draw(&self, test: &Test, row: usize, rng: &mut fastrand::Rng) -> Option<ValueSet> {
-        let column = self.profile.ranked(&test.column)?;
-        let own = column.value(row)?;
-        let mut other = || column.quantile(rng.f64()).unwrap_or(own);
-        let end = |value: &Value| Included(value.clone());
-        // Under a function that coarsens the column, one value of the function is a whole period of it.
-        let period = test
-            .wrappers
-            .iter()
-            .filter_map(|wrapper| match wrapper.effect {
-                Effect::Cast(Type::Date) => Some(Unit::Day),
-                Effect::Truncate(unit) | Effect::DateNumber(unit) => Some(unit),
-                _ => None,
-            })
-            .max();
-        Some(match (test.comparison, period) {
-            (Comparison::Equal | Comparison::In(1), Some(unit)) => {
-                ValueSet::span(Included(period_start(own, unit)?), Excluded(next_period(own, unit)?))
-            }
-            (Comparison::Equal | Comparison::In(_), _) if !test.wrappers.is_empty() => return None,
-            (Comparison::Equal, _) => ValueSet::of([own.clone()]),
-            (Comparison::In(length), _) => {
-                ValueSet::of((1..length.clamp(1, 100)).map(|_| other()).chain([own]).cloned())
-            }
-            (Comparison::Below, _) => ValueSet::span(Unbounded, end(other().max(own))),
-            (Comparison::Above, _) => ValueSet::span(end(other().min(own)), Unbounded),
-            (Comparison::Between, _) => ValueSet::span(end(other().min(own)), end(other().max(own))),
-            (Comparison::NotEqual | Comparison::Prefix | Comparison::Null, _) => return None,
-        })
-    }
+pub fn has_parameter(read: &Read) -> bool {
+    read.filter.tests().iter().any(|test| test.values.is_none())
+}
 
-    /// A filter on a dimension narrows the fact table's key to the range of the matching keys. Engines may keep
-    /// more than the range, such as a Bloom filter; that is not counted on.
-    fn carry_over_joins(&mut self, name: &TableName, runs: &[SampledRun], reads: &mut [Read]) -> Result<Option<Basis>> {
-        let scans = runs
-            .iter()
-            .flat_map(|run| run.statement.scans.iter().filter(|scan| scan.table == *name).map(move |scan| (run, scan)));
-        let mut by_dimension = BTreeMap::<&TableName, Vec<(usize, &Name, &Name, &Filter)>>::new();
-        for (read, (run, scan)) in scans.enumerate() {
-            for join in scan.joins.iter().filter(|join| join.needs_match) {
-                let Some((other, key)) =
-                    join.other.as_ref().and_then(|(index, key)| Some((run.statement.scans.get(*index)?, key)))
-                else {
-                    continue;
-                };
-                // A filter on the key itself has already been carried over.
-                if other.table != *name && other.filter.tests().iter().any(|test| !test.carried && test.column != *key)
-                {
-                    by_dimension.entry(&other.table).or_default().push((read, &join.column, key, &other.filter));
-                }
-            }
-        }
-        let mut used = Vec::new();
-        for (dimension, joins) in by_dimension {
-            let Some((settings, path)) =
-                self.evidence.settings(dimension).and_then(|settings| Some((settings, settings.sample.as_ref()?)))
-            else {
-                self.unsampled_dimensions.push(dimension.clone());
-                continue;
-            };
-            let table = table_named(self.evidence, dimension);
-            let named = joins
-                .iter()
-                .flat_map(|(_, _, key, filter)| filter.tests().into_iter().map(|test| &test.column).chain([*key]));
-            let named: BTreeSet<_> = named.map(|name| name.to_lowercase()).collect();
-            let profile = Profile::read(path, &table, &|name| named.contains(&name.to_lowercase()))?;
-            let table_rows = settings.rows.or(table.rows).unwrap_or(profile.file_rows) as f64;
-            // Only the smaller side of a join is built first, and so can narrow the other.
-            if table_rows
-                > self
-                    .evidence
-                    .settings(name)
-                    .and_then(|own| own.rows)
-                    .or(table_named(self.evidence, name).rows)
-                    .map_or(f64::INFINITY, |rows| rows as f64 / 10.0)
-            {
-                continue;
-            }
-            let rows = Rows::new(&table, &profile, table_rows, 0..profile.rows);
-            let mut extents = FxHashMap::default();
-            for (read, column, key, filter) in joins {
-                let extent = extents.entry((key, filter)).or_insert_with(|| {
-                    rows.extent(key, filter).filter(|(_, matches)| rows.scale <= 1.0 || *matches >= LEAST_MATCHES)
-                });
-                if let Some((values, _)) = extent {
-                    let filter = std::mem::replace(&mut reads[read].filter, Filter::ALWAYS);
-                    reads[read].filter = Filter::And(vec![filter, Filter::within(column.clone(), values.clone())]);
-                    used.push(dimension);
-                }
-            }
-        }
-        let text = |names: String| {
-            format!("Filters on {names} were carried through joins, as the range of the matching keys.")
-        };
-        Ok((!used.is_empty()).then(|| Basis::new(Known::Simulated, text(used.iter().dedup().join(", ")))))
-    }
+fn has_opaque_condition(read: &Read) -> bool {
+    let mut found = false;
+    read.filter
+        .for_each_leaf(&mut |leaf| found |= matches!(leaf, Filter::Opaque(opaque) if !opaque.columns.is_empty()));
+    found
+}
+
+/// What the log leaves open about these reads.
+pub fn open_questions(reads: &[Read]) -> Vec<Basis> {
+    let note = |test: fn(&Read) -> bool, words: &str| {
+        let weight: f64 = reads.iter().filter(|read| test(read)).map(|read| read.weight).sum();
+        let share = weight / reads.iter().map(|read| read.weight).sum::<f64>();
+        (weight > 0.0).then(|| Basis::new(Known::Assumed, format!("{} of scans {words}.", percent(share))))
+    };
+    let notes = [
+        note(
+            has_parameter,
+            "compare with a value that the log does not hold; such values were drawn from the column's distribution",
+        ),
+        note(
+            has_opaque_condition,
+            "have a condition that cannot be used for pruning; it skips nothing under any layout",
+        ),
+    ];
+    notes.into_iter().flatten().collect()
 }

@@ -3,7 +3,8 @@
 use serde::Serialize;
 
 use super::data::{Basis, Calibration, LayoutSql, Plan};
-use super::study::{Study, arrange};
+use super::modelling::arrange;
+use super::study::Study;
 use super::subject::Subject;
 use crate::error::{Error, Result};
 use crate::evidence::Evidence;
@@ -49,17 +50,9 @@ pub struct RunRead {
 /// With no keys in `keys`, the current layout.
 pub fn simulate(evidence: &Evidence, name: &TableName, keys: &LayoutSql, each_run: bool) -> Result<Simulation> {
     let engine = &*evidence.engine;
-    let derived = keys.derived.iter().map(|derived| &derived.sql);
-    let named = keys
-        .partition_by
-        .iter()
-        .chain(&keys.cluster_by)
-        .chain(&keys.skip_indexes)
-        .chain(derived)
-        .fold(String::new(), |all, key| all + " " + &key.to_lowercase());
     let parse =
         |table| (*keys != LayoutSql::default()).then(|| keys.parse(engine, table).map_err(Error::usage)).transpose();
-    let Some(subject) = Subject::load(evidence, name, &|column| named.contains(&column.to_lowercase()))? else {
+    let Some(subject) = Subject::load(evidence, name, &|column| keys.may_name(column))? else {
         // That the layout is illegal is worth knowing before exporting anything.
         evidence.catalog.get(name).map(parse).transpose()?;
         return Err(Error::usage(format!(
@@ -78,10 +71,11 @@ pub fn simulate(evidence: &Evidence, name: &TableName, keys: &LayoutSql, each_ru
             if let Some(project) = &evidence.project {
                 crate::dbt::limits(project, name).check(&subject.table.layout, &layout).map_err(Error::usage)?;
             }
+            let updated = study.limits().updated;
             let stale = layout
                 .derived()
                 .into_iter()
-                .filter(|(_, expr)| expr.sources().iter().any(|source| study.limits().updated.contains(source)));
+                .filter(|(_, expr)| expr.sources().iter().any(|source| updated.contains(source)));
             plan.prerequisites.extend(stale.map(|(name, _)| format!("The log updates a source of {name}. Unless those statements set {name} too, rewritten queries will miss rows.")));
             (plan, Some(current), arrangement)
         }

@@ -106,6 +106,14 @@ impl LayoutSql {
         if layout == table.layout { Ok(layout) } else { engine.check(table, &layout).map(|()| layout) }
     }
 
+    /// Whether a column's name is anywhere in the SQL, for use before the table is known well enough to parse it.
+    pub fn may_name(&self, column: &str) -> bool {
+        let derived = self.derived.iter().map(|derived| &derived.sql);
+        let column = column.to_lowercase();
+        itertools::chain!(&self.partition_by, &self.cluster_by, &self.skip_indexes, derived)
+            .any(|sql| sql.to_lowercase().contains(&column))
+    }
+
     /// `partition by a; cluster by b, c`.
     pub fn summary(&self) -> String {
         let verb = match self.order.as_deref() {

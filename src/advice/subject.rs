@@ -2,21 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use rayon::prelude::*;
-
 use super::data::{Basis, Known};
-use super::reads::Completer;
-use crate::config::{Objective, TableSettings};
+use super::joins::{Carried, carry_over_joins};
+use super::parameters::with_drawn_parameters;
+use super::reads::{open_questions, reads_of, sampled_runs};
+use crate::config::TableSettings;
 use crate::error::{Error, Result};
 use crate::evidence::Evidence;
 use crate::model::units::{count, counted, percent};
-use crate::model::{Column, Columns, Filter, Name, Statement, Table, TableName};
+use crate::model::{Column, Filter, Name, Table, TableName};
 use crate::profile::{Profile, Widths};
 use crate::simulate::Read;
 use crate::statistics;
 
-/// A table is simulated on about this many runs, and on at least one of each shape.
-const MOST_RUNS: f64 = 4000.0;
 const SYNTHETIC_ROWS: usize = 200_000;
 
 pub struct Subject {
@@ -35,14 +33,6 @@ pub struct Subject {
     /// Joined tables whose filters could prune this one, but which have no sample.
     pub unsampled_dimensions: Vec<TableName>,
     pub basis: Vec<Basis>,
-}
-
-/// One sampled run: its shape, its place among the shape's runs, its weight and its text's scans.
-pub(super) struct SampledRun {
-    pub shape: usize,
-    pub run: usize,
-    pub weight: f64,
-    pub statement: Statement,
 }
 
 pub fn table_named(evidence: &Evidence, name: &TableName) -> Table {
@@ -68,9 +58,10 @@ impl Subject {
         let mut table = table_named(evidence, name);
         let runs = sampled_runs(evidence, name);
         let scans = || runs.iter().flat_map(|run| &run.statement.scans).filter(|scan| scan.table == *name);
-        let may_prune_by_join = evidence.engine.storage(&table).join_pruning_from_bytes.is_some();
+        let join_pruning_from = evidence.engine.storage(&table).join_pruning_from_bytes;
         let tested = scans().flat_map(|scan| scan.filter.tests()).map(|test| &test.column);
-        let joined = scans().flat_map(|scan| &scan.joins).map(|join| &join.column).filter(|_| may_prune_by_join);
+        let joined =
+            scans().flat_map(|scan| &scan.joins).map(|join| &join.column).filter(|_| join_pruning_from.is_some());
         let keyed = table.layout.keys().flat_map(|key| key.expr.sources());
         let mut wanted: BTreeSet<_> = tested.chain(joined).chain(keyed).map(|name| name.to_lowercase()).collect();
         wanted.extend(settings.loaded_by.iter().map(|name| name.to_lowercase()));
@@ -90,17 +81,7 @@ impl Subject {
                 top_level.map(|column| Column::new(column.name.clone(), column.kind, String::new())).collect();
         }
         if let Some(loaded_by) = &settings.loaded_by {
-            let Some(column) = profile.column(loaded_by).filter(|column| column.ranked.is_some()) else {
-                return Err(Error::usage(format!(
-                    "loaded_by of {name} is {loaded_by}, but its sample has no such ordered column"
-                )));
-            };
-            // A sample has no ingestion time, but rows are ingested as they are loaded.
-            let absent = wanted.iter().filter(|name| {
-                name.starts_with("_partition") && profile.column(name).is_none() && column.kind.is_temporal()
-            });
-            let aliases: Vec<_> = absent.map(|name| column.alias(name.to_uppercase().into())).collect();
-            profile.columns.extend(aliases);
+            add_ingestion_time(&mut profile, name, loaded_by, &wanted)?;
         }
 
         let stored_per_byte = evidence.engine.tariff().stored_per_byte;
@@ -148,9 +129,12 @@ impl Subject {
                 format!("The widths of {columns} that the sample lacks come from the catalog or from their types."),
             ));
         }
-        let mut completer = Completer::new(evidence, &table, &profile, rows * widths.row);
-        basis.extend(completer.complete(name, &runs, &mut reads)?);
-        let unsampled_dimensions = completer.unsampled_dimensions;
+        let carried = match join_pruning_from.is_some_and(|least| rows * widths.row >= least) {
+            true => carry_over_joins(evidence, name, rows, &runs, &mut reads)?,
+            false => Carried::default(),
+        };
+        basis.extend(carried.basis.into_iter().chain(open_questions(&reads)));
+        let reads = with_drawn_parameters(&profile, reads);
         Ok(Some(Subject {
             name: name.clone(),
             table,
@@ -161,7 +145,7 @@ impl Subject {
             rows_are_unknown,
             widths,
             reads,
-            unsampled_dimensions,
+            unsampled_dimensions: carried.unsampled,
             basis,
         }))
     }
@@ -182,48 +166,24 @@ impl Basis {
     }
 }
 
-fn sampled_runs(evidence: &Evidence, name: &TableName) -> Vec<SampledRun> {
-    let workload = &evidence.workload;
-    let shapes = workload.tables.get(name).map_or(&[][..], Vec::as_slice);
-    let kept: usize = shapes.iter().map(|&shape| workload.shapes[shape].runs.len()).sum();
-    let step = (kept as f64 / MOST_RUNS).ceil().max(1.0) as usize;
-    let picks = shapes.iter().flat_map(|&shape| {
-        // Each stretch of a shape's runs is stood for by its middle one.
-        let stretches = workload.shapes[shape].runs.chunks(step).enumerate();
-        stretches.map(move |(i, runs)| (shape, i * step + runs.len() / 2, runs.iter().map(|run| run.weight).sum()))
-    });
-    let analyze = |(shape, run, weight): (usize, usize, f64)| {
-        let whole = &workload.shapes[shape];
-        SampledRun {
-            shape,
-            run,
-            weight,
-            statement: evidence.statement_of(whole, &whole.runs[run]).unwrap_or_else(|| whole.statement.clone()),
-        }
+fn add_ingestion_time(
+    profile: &mut Profile,
+    name: &TableName,
+    loaded_by: &str,
+    wanted: &BTreeSet<String>,
+) -> Result<()> {
+    let Some(column) = profile.column(loaded_by).filter(|column| column.ranked.is_some()) else {
+        return Err(Error::usage(format!(
+            "loaded_by of {name} is {loaded_by}, but its sample has no such ordered column"
+        )));
     };
-    picks.collect::<Vec<_>>().into_par_iter().map(analyze).collect()
-}
-
-/// One for each scan of the table, in the order of `runs`.
-fn reads_of(evidence: &Evidence, name: &TableName, runs: &[SampledRun], widths: &Widths) -> Vec<Read> {
-    let reads = runs.iter().flat_map(|run| {
-        let shape = &evidence.workload.shapes[run.shape];
-        let can_rewrite = !shape.fixed || evidence.config.objective == Objective::Bytes;
-        run.statement.scans.iter().filter(|scan| scan.table == *name).map(move |scan| Read {
-            shape: run.shape,
-            run: run.run,
-            weight: run.weight,
-            filter: scan.filter.clone(),
-            rewritable: can_rewrite.then(|| run.statement.filter_for_rewrite(scan)),
-            // Changed rows are written back whole, with the rest of their blocks.
-            width: if scan.modifies { widths.row } else { widths.of_columns(&scan.columns) },
-            reads_every_column: scan.modifies || matches!(scan.columns, Columns::AllExcept(_)),
-            limit: scan.limit,
-            usage: shape.runs[run.run].usage,
-            scans_in_statement: run.statement.scans.len(),
-        })
-    });
-    reads.collect()
+    // A sample has no ingestion time, but rows are ingested as they are loaded.
+    let absent = wanted
+        .iter()
+        .filter(|name| name.starts_with("_partition") && profile.column(name).is_none() && column.kind.is_temporal());
+    let aliases: Vec<_> = absent.map(|name| column.alias(name.to_uppercase().into())).collect();
+    profile.columns.extend(aliases);
+    Ok(())
 }
 
 fn estimated_rows(evidence: &Evidence, table: &Table, widths: &Widths, reads: &[Read]) -> (Option<f64>, Option<Basis>) {

@@ -12,6 +12,8 @@ pub const ASSUMED_SCAN_SHARE: f64 = 0.5;
 
 pub struct Rates {
     usual_billing: Billing,
+    /// The engine has a price for bytes, without which no job can cost cash.
+    sells_bytes: bool,
     minimum_price: f64,
     /// By shape, the price of a logical byte in cash and in capacity.
     per_byte: FxHashMap<usize, (f64, f64)>,
@@ -69,6 +71,7 @@ impl Rates {
         });
         Rates {
             usual_billing: tariff.usual_billing,
+            sells_bytes: tariff.per_tib > 0.0,
             minimum_price: tariff.minimum_bytes / TIB * tariff.per_tib,
             per_byte: per_byte.collect(),
             is_timed: reads.iter().any(|read| read.usage.work_ms.is_some()),
@@ -76,7 +79,11 @@ impl Rates {
     }
 
     pub fn billing_of(&self, read: &Read) -> Billing {
-        if read.usage.billing == Billing::Unstated { self.usual_billing } else { read.usage.billing }
+        match read.usage.billing {
+            Billing::Capacity => Billing::Capacity,
+            Billing::Cash if self.sells_bytes => Billing::Cash,
+            Billing::Cash | Billing::Unstated => self.usual_billing,
+        }
     }
 
     /// One run's price, in its own way of billing.

@@ -128,6 +128,19 @@ impl Value {
         }
     }
 
+    /// A cheap first key for sorting: a smaller hint means a smaller value, and equal hints say nothing.
+    pub fn rank_hint(&self) -> u64 {
+        let of_number = |number: f64| {
+            let bits = if number.is_nan() { f64::INFINITY } else { number + 0.0 }.to_bits();
+            if bits >> 63 == 1 { !bits } else { bits | 1 << 63 }
+        };
+        let within_family = match self {
+            Value::Text(text) => text.bytes().chain([0; 8]).take(8).fold(0, |bits, byte| bits << 8 | u64::from(byte)),
+            other => other.as_f64().or(other.as_micros().map(|micros| micros as f64)).map_or(0, of_number),
+        };
+        u64::from(self.family()) << 62 | within_family >> 2
+    }
+
     fn family(&self) -> u8 {
         match self {
             Value::Bool(_) => 0,

@@ -42,16 +42,17 @@ impl Ranked {
     pub fn from_pool(pool: &[Option<Value>], mut picks: Vec<u32>) -> Ranked {
         let mut used = vec![false; pool.len()];
         picks.iter().for_each(|&pick| used[pick as usize] = true);
-        let mut present: Vec<_> =
-            pool.iter().enumerate().filter(|(i, _)| used[*i]).filter_map(|(i, v)| Some((v.as_ref()?, i))).collect();
+        let present = pool.iter().enumerate().filter(|(i, _)| used[*i]).filter_map(|(i, v)| Some((v.as_ref()?, i)));
+        let mut present: Vec<_> = present.map(|(value, index)| (value.rank_hint(), value, index)).collect();
+        let order = |a: &(u64, &Value, _), b: &(u64, &Value, _)| (a.0, a.1).cmp(&(b.0, b.1));
         if present.len() > 100_000 {
-            present.par_sort_unstable()
+            present.par_sort_unstable_by(order)
         } else {
-            present.sort_unstable()
+            present.sort_unstable_by(order)
         }
         let mut values: Vec<Value> = Vec::new();
         let mut code_of = vec![u32::MAX; pool.len()];
-        for (value, index) in present {
+        for (_, value, index) in present {
             if values.last() != Some(value) {
                 values.push(value.clone());
             }
@@ -173,5 +174,21 @@ impl Places {
     /// Whether some span starts at or before the place `to` and ends at or after the place `from`.
     pub fn meets(&self, from: u32, to: u32) -> bool {
         self.spans.get(self.spans.partition_point(|span| span.1 < from)).is_some_and(|span| span.0 <= to)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ranks_follow_the_order_of_values() {
+        let floats = [f64::NAN, -f64::NAN, f64::INFINITY, f64::NEG_INFINITY, -0.0, 0.0, -2.5, 1e-300].map(Value::Float);
+        let ints = [i64::MIN, -3, 0, i64::MAX - 1, i64::MAX].map(Value::Int);
+        let texts = ["", "\0", "a shared start, b", "a shared start, a", "é", "z"].map(Value::text);
+        let others = [Value::Bool(true), Value::Bool(false), Value::Date(-1), Value::Time(-1), Value::Date(0)];
+        let values = [&floats[..], &ints, &texts, &others].concat();
+        let ranked = Ranked::from_rows(&values.iter().cloned().map(Some).collect_vec());
+        assert_eq!(ranked.values, values.into_iter().sorted().dedup().collect_vec());
     }
 }

@@ -8,6 +8,7 @@ use crate::model::Billing;
 use crate::model::units::{bytes, count, counted, money, percent, three_digits};
 
 const SHAPES_SHOWN: usize = 12;
+const WORSE_SHAPES_SHOWN: usize = 50;
 const SQL_SHOWN: usize = 400;
 
 pub fn ranged(figure: Ranged, show: fn(f64) -> String) -> String {
@@ -79,27 +80,23 @@ pub fn how_sure(saving: Option<&Saving>, calibration: Option<&Calibration>, cave
     let held_out = saving
         .and_then(|saving| saving.bytes_share_held_out)
         .map(|share| format!("On evidence held out from the search, it saves {}.", percent(share)));
-    let checked = calibration.map_or(
-        "The log has no measurement of this table alone to check the model against.".into(),
-        |calibration| {
-            let side = if calibration.miss < 0.0 { "under" } else { "over" };
-            let (miss, by_shape, runs) = (
-                percent(calibration.miss.abs()),
-                percent(calibration.miss_by_shape),
-                counted(calibration.runs, "logged run", "logged runs"),
-            );
-            match calibration.miss_by_shape < 0.001 {
- true => format!("For today's layout the model matches the {} that {runs} read.", calibration.unit),
- false => format!("For today's layout the model is {miss} {side} the {} that {runs} read ({by_shape} shape by shape).", calibration.unit),
- }
-        },
-    );
+    let checked = calibration
+        .map_or("The log has no measurement of this table alone to check the model against.".into(), against_the_log);
     ["Simulated, not measured.".to_string()]
         .into_iter()
         .chain(caveats.iter().cloned())
         .chain(held_out)
         .chain([checked])
         .join(" ")
+}
+
+fn against_the_log(&Calibration { unit, runs, miss, miss_by_shape, .. }: &Calibration) -> String {
+    let measured = format!("the {unit} that {} read", counted(runs, "logged run", "logged runs"));
+    if miss_by_shape < 0.001 {
+        return format!("For today's layout the model matches {measured}.");
+    }
+    let (size, side) = (percent(miss.abs()), if miss < 0.0 { "under" } else { "over" });
+    format!("For today's layout the model is {size} {side} {measured} ({} shape by shape).", percent(miss_by_shape))
 }
 
 /// Puts each arm of a long CASE on a line of its own.
@@ -139,13 +136,9 @@ impl Document {
     }
 
     pub fn shapes(&mut self, plan: &Plan) {
-        let shown = plan
-            .shapes
-            .iter()
-            .enumerate()
-            .filter(|(place, shape)| *place < SHAPES_SHOWN || shape.worse_because.is_some())
-            .map(|(_, shape)| shape)
-            .collect_vec();
+        let (costliest, others) = plan.shapes.split_at(plan.shapes.len().min(SHAPES_SHOWN));
+        let mut worse = others.iter().filter(|shape| shape.worse_because.is_some());
+        let shown = costliest.iter().chain(worse.by_ref().take(WORSE_SHAPES_SHOWN)).collect_vec();
         let size = |size: u64| bytes(size as f64);
         let measured = |shape: &ShapeChange| shape.bytes_measured.map(size).unwrap_or_default();
         self.subheading("Query shapes: bytes in an average run");
@@ -176,7 +169,11 @@ impl Document {
             self.table(["Shape", "Runs", "Logged", "Before", "After", "Change", ""], rows);
         }
         if plan.shapes.len() > shown.len() {
-            self.paragraph("Cheaper shapes that get no worse are in the JSON report.");
+            self.paragraph(if worse.next().is_some() {
+                "Cheaper shapes are in the JSON report, and some of them get worse too."
+            } else {
+                "Cheaper shapes that get no worse are in the JSON report."
+            });
         }
         self.list(
             shown

@@ -34,7 +34,6 @@ pub struct Request<'a> {
     pub cost: &'a CostModel,
     pub current: &'a Arrangement,
     pub limits: &'a Limits,
-
     pub block_rows: f64,
     pub room: PartitionRoom,
 }

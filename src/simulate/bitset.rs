@@ -5,20 +5,20 @@
 
 use super::envelope::Zone;
 use super::predicate::Predicate;
-use crate::profile::{Places, Ranked};
+use crate::profile::Places;
 
 /// Blocks are taken this many at a time, which bounds memory and keeps a set in a few cache lines.
 pub const TILE_BLOCKS: usize = 64 * WORDS;
 const WORDS: usize = 16;
 pub type BlockSet = [u64; WORDS];
-const NO_BLOCKS: BlockSet = [0; WORDS];
+pub const NO_BLOCKS: BlockSet = [0; WORDS];
 
 /// For each code, and NULL's, how many of the workload's cuts are not above it.
 pub struct Cells(Vec<u32>);
 
 impl Cells {
-    pub fn new<'a>(column: &Ranked, tests: impl IntoIterator<Item = &'a Places>) -> Cells {
-        let mut cells = vec![0; column.values.len() + 1];
+    pub fn new<'a>(null_code: u32, tests: impl IntoIterator<Item = &'a Places>) -> Cells {
+        let mut cells = vec![0; null_code as usize + 1];
         for codes in tests.into_iter().flat_map(Places::code_ranges) {
             cells[codes.start as usize] = 1;
             cells[codes.end as usize] = 1;
@@ -83,15 +83,17 @@ pub fn narrow(kept: &BlockSet, predicate: &Predicate, columns: &[Option<ZoneSets
     }
 }
 
-pub fn first_blocks(count: usize) -> BlockSet {
-    std::array::from_fn(|word| u64::MAX.checked_shr(64 - count.saturating_sub(word * 64).min(64) as u32).unwrap_or(0))
+pub fn blocks_where(flags: impl Iterator<Item = bool>) -> BlockSet {
+    let mut set = NO_BLOCKS;
+    flags.enumerate().for_each(|(block, flag)| set[block / 64] |= u64::from(flag) << (block % 64));
+    set
 }
 
 pub fn both(a: &BlockSet, b: &BlockSet) -> BlockSet {
     std::array::from_fn(|word| a[word] & b[word])
 }
 
-fn either(a: &BlockSet, b: &BlockSet) -> BlockSet {
+pub fn either(a: &BlockSet, b: &BlockSet) -> BlockSet {
     std::array::from_fn(|word| a[word] | b[word])
 }
 

@@ -9,6 +9,8 @@ use crate::model::Order;
 use crate::profile::Ranked;
 
 const DRAWS: usize = 512;
+/// A partition's sample can lack by chance what it should hold this many rows of.
+const MISSABLE_ROWS: f64 = 4.0;
 
 pub struct Blocks<'a> {
     /// Partition keys, then cluster keys.
@@ -17,7 +19,9 @@ pub struct Blocks<'a> {
     /// Where each block starts in `order`, and where the last one ends.
     pub starts: Vec<u32>,
     /// For each block, the position of the row at its far edge: the next block's first, within a partition.
-    pub far_edges: Vec<u32>,
+    far_edges: Vec<u32>,
+    /// For each block, the first key on which it starts, and ends, with rare values that the sample lacks there.
+    rare_ends: Vec<(usize, usize)>,
     /// For each block and key, the codes that the block spans, or `None` where the key's order says nothing.
     stretches: Vec<Option<(u32, u32)>>,
     /// Draws of how far towards the edge of a distribution a block's unsampled rows reach.
@@ -31,6 +35,8 @@ pub struct Cut {
     pub sampled_rows: f64,
     /// The rows of each block that the sample lacks.
     pub unseen_rows: f64,
+    /// The rows of the table that each sampled row stands for.
+    pub scale: f64,
     /// Where the sampled rows are a small part of each block, do not look at them.
     pub hurried: bool,
 }
@@ -81,6 +87,7 @@ impl<'a> Blocks<'a> {
             order,
             starts: Vec::new(),
             far_edges: Vec::new(),
+            rare_ends: Vec::new(),
             stretches: Vec::new(),
             reaches,
             ignores_sampled_rows: cut.hurried && cut.unseen_rows > 10.0 * cut.sampled_rows,
@@ -97,7 +104,9 @@ impl<'a> Blocks<'a> {
                 let seen = start..if is_sampled { far_edge + 1 } else { end };
                 if arrangement == Order::Linear || cluster.len() < 2 {
                     let open_ends = (is_sampled && start == range.start, is_sampled && end == range.end);
-                    blocks.add_linear_stretches(seen, partition.len(), open_ends);
+                    let share = range.len() as f64 / rows as f64;
+                    let is_missed = |rows: u32| (0.7 / cut.scale..=MISSABLE_ROWS).contains(&(f64::from(rows) * share));
+                    blocks.add_linear_stretches(seen, partition.len(), open_ends, is_missed);
                 } else {
                     blocks.add_curve_stretches(seen, partition.len(), is_sampled);
                 }
@@ -108,22 +117,39 @@ impl<'a> Blocks<'a> {
     }
 
     /// Keys are constant up to the first that differs between the block's edges, and later keys can be anything.
-    fn add_linear_stretches(&mut self, seen: Range<usize>, first_cluster_key: usize, (opens, closes): (bool, bool)) {
+    /// `is_missed` tells whether the partition has, but its sample may lack, values that the whole sample has in so
+    /// many rows.
+    fn add_linear_stretches(
+        &mut self,
+        seen: Range<usize>,
+        first_cluster_key: usize,
+        (opens, closes): (bool, bool),
+        is_missed: impl Fn(u32) -> bool,
+    ) {
         let (near, far) = (self.order[seen.start] as usize, self.order[seen.end - 1] as usize);
-        let mut is_ordered = true;
-        for (depth, key) in self.keys.iter().enumerate() {
-            let (mut first, mut last) = (key.ranked.codes[near], key.ranked.codes[far]);
+        let (mut is_ordered, mut rare_ends) = (true, (usize::MAX, usize::MAX));
+        for (depth, key) in self.keys.iter().map(|key| &key.ranked).enumerate() {
+            let (mut first, mut last) = (key.codes[near], key.codes[far]);
+            // A partition's outermost sampled rows are not its outermost rows.
             if depth == first_cluster_key && first != last {
-                // A partition's outermost sampled rows are not its outermost rows.
                 first = if opens { 0 } else { first };
-                last = if closes { last.max(key.ranked.null_code().saturating_sub(1)) } else { last };
+                last = if closes { last.max(key.null_code().saturating_sub(1)) } else { last };
+            } else if depth >= first_cluster_key && is_ordered && first == last {
+                if opens && is_missed(key.rows_with(0..first)) {
+                    (first, rare_ends.0) = (0, depth);
+                }
+                if closes && is_missed(key.rows_with(last + 1..key.null_code() + 1)) {
+                    (last, rare_ends.1) = (key.null_code(), depth);
+                }
             }
             self.stretches.push(is_ordered.then_some((first, last)));
             is_ordered &= first == last;
         }
+        self.rare_ends.push(rare_ends);
     }
 
     fn add_curve_stretches(&mut self, seen: Range<usize>, first_cluster_key: usize, is_sampled: bool) {
+        self.rare_ends.push((usize::MAX, usize::MAX));
         for (depth, key) in self.keys.iter().enumerate() {
             let codes = self.order[seen.clone()].iter().map(|&row| key.ranked.codes[row as usize]);
             let (first, last) = codes.fold((u32::MAX, 0), |(first, last), code| (first.min(code), last.max(code)));
@@ -142,15 +168,27 @@ impl<'a> Blocks<'a> {
         &self.order[self.starts[block] as usize..self.starts[block + 1] as usize]
     }
 
+    /// The codes of the layout's key number `depth` in the block's first row, and in the row at its far edge.
+    pub fn edges(&self, block: usize, depth: usize) -> (u32, u32) {
+        let (key, (rare_start, rare_end)) = (&self.keys[depth].ranked, self.rare_ends[block]);
+        let code = |position: u32| key.codes[self.order[position as usize] as usize];
+        (
+            if depth >= rare_start { 0 } else { code(self.starts[block]) },
+            if depth >= rare_end { key.null_code() } else { code(self.far_edges[block]) },
+        )
+    }
+
     /// Each block's zone on the sample's column number `index`.
     pub fn column_zones(&self, index: usize, column: &Ranked) -> Vec<Zone> {
-        let related: Vec<_> = self.keys.iter().enumerate().filter(|(_, key)| key.envelopes.relates_to(index)).collect();
+        let related = self.keys.iter().enumerate().filter(|(_, key)| key.envelopes.relates_to(index));
+        let related: Vec<_> = related.map(|(depth, key)| (depth, key, key.envelopes.is_source(index))).collect();
         let whole = Zone::whole(column);
         self.zones(column, index, |block| {
-            let bounds = related
-                .iter()
-                .filter_map(|&(depth, key)| key.envelopes.bound(&key.ranked, self.stretch(block, depth)?, index));
-            bounds.fold(whole, Zone::intersection)
+            related.iter().fold((whole, false), |(zone, is_reached), &(depth, key, is_source)| {
+                let Some(stretch) = self.stretch(block, depth) else { return (zone, is_reached) };
+                let bound = key.envelopes.bound(&key.ranked, stretch, index).unwrap_or(whole);
+                (zone.intersection(bound), is_reached || is_source && stretch.0 != stretch.1)
+            })
         })
     }
 
@@ -158,7 +196,7 @@ impl<'a> Blocks<'a> {
     pub fn key_zones(&self, depth: usize) -> Vec<Zone> {
         let key = &self.keys[depth].ranked;
         self.zones(key, 100 + depth, |block| {
-            self.stretch(block, depth).map_or(Zone::whole(key), |codes| Zone::of_codes(key, codes))
+            self.stretch(block, depth).map_or((Zone::whole(key), false), |codes| (Zone::of_codes(key, codes), true))
         })
     }
 
@@ -167,9 +205,13 @@ impl<'a> Blocks<'a> {
     }
 
     /// What the sampled rows show, widened by the rows that were not sampled, which fall anywhere within `bound`.
-    fn zones(&self, column: &Ranked, salt: usize, bound: impl Fn(usize) -> Zone) -> Vec<Zone> {
+    /// That also tells whether they reach its ends, as where the block holds the whole of a rare bucket.
+    fn zones(&self, column: &Ranked, salt: usize, bound: impl Fn(usize) -> (Zone, bool)) -> Vec<Zone> {
         let null_share = column.null_rows() as f32 / column.codes.len() as f32;
-        let widen = |block: usize, mut unseen: Zone| {
+        let widen = |block: usize, (mut unseen, is_reached): (Zone, bool)| {
+            if is_reached {
+                return unseen;
+            }
             let reach = |side: usize| self.reaches[(block * 3 + side + salt * 67) % DRAWS];
             if unseen.high.saturating_sub(unseen.low) > 1 {
                 let (from, to) = (column.rows_below[unseen.low as usize], column.rows_below[unseen.high as usize]);

@@ -67,6 +67,8 @@ impl Zone {
 pub struct Envelopes {
     bin_of_code: Vec<u32>,
     columns: Vec<Envelope>,
+    /// The columns that the key is made from.
+    sources: Vec<usize>,
 }
 
 enum Envelope {
@@ -110,7 +112,8 @@ impl Envelopes {
             let believed: Vec<Zone> = believed.collect();
             if believed.iter().all(|zone| *zone == whole) { Envelope::Unrelated } else { binned(believed) }
         });
-        Envelopes { columns: columns.collect(), bin_of_code }
+        let sources = expr.sources().into_iter().filter_map(|name| rows.index_of(name)).collect();
+        Envelopes { columns: columns.collect(), bin_of_code, sources }
     }
 
     /// What column number `index` can be in rows whose key has a code in `first..=last`.
@@ -131,6 +134,10 @@ impl Envelopes {
                 Some(levels[level][first].hull(levels[level][last + 1 - (1 << level)]))
             }
         }
+    }
+
+    pub fn is_source(&self, index: usize) -> bool {
+        self.sources.contains(&index)
     }
 
     pub fn is_followed_by(&self, index: usize) -> bool {

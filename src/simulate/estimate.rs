@@ -43,16 +43,14 @@ impl Estimator<'_> {
 
     pub fn estimate(&self, arrangement: &Arrangement, rewritten: bool) -> Estimate {
         let options = self.options(rewritten);
-        let (likely, sampling_error) =
-            rayon::join(|| self.rows(arrangement, options), || self.sampling_error(arrangement, options));
         let with = |block_rows: f64| {
-            if block_rows == options.block_rows {
-                likely.clone()
-            } else {
-                self.rows(arrangement, Options { block_rows, ..options })
-            }
+            (block_rows != options.block_rows).then(|| self.rows(arrangement, Options { block_rows, ..options }))
         };
-        let (finest, mut coarsest) = rayon::join(|| with(self.blocks.finest), || with(self.blocks.coarsest));
+        let ((likely, sampling_error), (finest, coarsest)) = rayon::join(
+            || self.rows_and_sampling_error(arrangement, options),
+            || rayon::join(|| with(self.blocks.finest), || with(self.blocks.coarsest)),
+        );
+        let [finest, mut coarsest] = [finest, coarsest].map(|rows| rows.unwrap_or_else(|| likely.clone()));
         // One time in ten, a sample misses every one of 2.3 times as many rows as each of its own stands for.
         let unseen = 2.3 * (self.simulator.rows.scale - 1.0);
         coarsest.iter_mut().for_each(|rows| *rows = rows.max(unseen));
@@ -66,11 +64,16 @@ impl Estimator<'_> {
         self.simulator.reads.iter().zip(by_read).map(|(read, value)| read.weight * value).sum()
     }
 
+    /// By read, the rows of the table that it takes.
+    pub fn rows(&self, arrangement: &Arrangement, options: Options) -> Vec<f64> {
+        self.scaled_to_table(arrangement, options, self.simulator.rows_read(arrangement, options))
+    }
+
     /// Where real blocks are finer than the sample can show, the waste at the edges of what a read takes is scaled
     /// down along the line through two coarser simulations. Waste falls no slower than that line, so this errs high.
-    pub fn rows(&self, arrangement: &Arrangement, options: Options) -> Vec<f64> {
+    fn scaled_to_table(&self, arrangement: &Arrangement, options: Options, mut rows: Vec<f64>) -> Vec<f64> {
         let (simulator, finest) = (&self.simulator, self.simulator.finest_block_rows());
-        let mut rows = simulator.rows_read(arrangement, options);
+
         // That no sampled row is read does not show that no row is.
         let least = (simulator.rows.scale - 1.0).clamp(0.0, options.block_rows);
         rows.iter_mut().filter(|rows| **rows == 0.0).for_each(|rows| *rows = least);
@@ -93,10 +96,10 @@ impl Estimator<'_> {
     }
 
     /// The total is a sum over sampled rows of how often each is read, so its error is that of a mean.
-    fn sampling_error(&self, arrangement: &Arrangement, options: Options) -> f64 {
+    fn rows_and_sampling_error(&self, arrangement: &Arrangement, options: Options) -> (Vec<f64>, f64) {
         let (simulator, rows) = (&self.simulator, &self.simulator.rows);
         let mut changes = vec![0.0; rows.len() + 1];
-        simulator.for_each_stretch_read(arrangement, Options { hurried: true, ..options }, |read, positions, _| {
+        let read = simulator.observe_rows_read(arrangement, options, |read, positions| {
             changes[positions.start as usize] += simulator.reads[read].weight;
             changes[positions.end as usize] -= simulator.reads[read].weight;
         });
@@ -105,7 +108,8 @@ impl Estimator<'_> {
             Some(*load)
         });
         let deviation = statrs::statistics::Statistics::population_std_dev(loads);
-        rows.scale * deviation * (rows.len() as f64 * (1.0 - 1.0 / rows.scale).max(0.0)).sqrt()
+        let error = rows.scale * deviation * (rows.len() as f64 * (1.0 - 1.0 / rows.scale).max(0.0)).sqrt();
+        (self.scaled_to_table(arrangement, options, read), error)
     }
 
     fn waste_error(&self, rows: &[f64]) -> f64 {

@@ -4,6 +4,7 @@ use std::ops::Bound::{self, Included, Unbounded};
 
 use itertools::Itertools;
 
+use super::bitset::Cells;
 use crate::engine::Storage;
 use crate::keys::admitted;
 use crate::model::{Comparison, Filter, Test, Type, Value, ValueSet, bound_value};
@@ -44,12 +45,23 @@ impl Predicate {
         }
     }
 
-    pub fn for_each_test<'a>(&'a self, visit: &mut impl FnMut(usize, &'a Places)) {
+    fn for_each_test<'a>(&'a self, visit: &mut impl FnMut(usize, &'a Places)) {
         match self {
             Predicate::All(parts) | Predicate::Any(parts) => parts.iter().for_each(|part| part.for_each_test(visit)),
             Predicate::Within(index, places) => visit(*index, places),
         }
     }
+}
+
+/// For each column or key that some predicate tests, given the code of its NULL.
+pub fn cells_of(predicates: &[Predicate], null_codes: impl ExactSizeIterator<Item = u32>) -> Vec<Option<Cells>> {
+    let mut tests = vec![Vec::new(); null_codes.len()];
+    predicates.iter().for_each(|predicate| predicate.for_each_test(&mut |index, places| tests[index].push(places)));
+    tests
+        .into_iter()
+        .zip(null_codes)
+        .map(|(tests, null)| (!tests.is_empty()).then(|| Cells::new(null, tests)))
+        .collect()
 }
 
 /// What is left of `filter` for an engine that uses only the tests that pass `usable`.

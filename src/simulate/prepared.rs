@@ -53,7 +53,7 @@ impl Simulator<'_> {
     pub(super) fn assemble(&self, key: Key, ranked: Arc<Ranked>, tests: Vec<Option<Places>>) -> PreparedKey {
         PreparedKey {
             envelopes: Envelopes::new(&key.expr, &ranked, &self.rows),
-            cells: Cells::new(&ranked, tests.iter().flatten()),
+            cells: Cells::new(ranked.null_code(), tests.iter().flatten()),
             stored_width: if key.stored_as.is_some() { logical_width(&ranked) } else { 0.0 },
             key,
             ranked,

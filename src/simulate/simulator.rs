@@ -1,17 +1,20 @@
 //! Scores one layout against every read.
 
+use std::ops::Range;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::arrangement::Arrangement;
-use super::bitset::{BlockSet, Cells, TILE_BLOCKS, ZoneSets, both, first_blocks, for_each_run, narrow};
+use super::bitset::{Cells, TILE_BLOCKS, ZoneSets, blocks_where, both, for_each_run, narrow};
 use super::blocks::{self, Blocks, Cut};
-use super::predicate::{Predicate, as_statistics_see, by_prefix, merged, usable_part};
+use super::predicate::{Predicate, as_statistics_see, by_prefix, cells_of, merged, usable_part};
 use super::prepared::{Domains, PreparedKey, Role};
 use super::read::Read;
 use super::rows::Rows;
-use super::sparse_index::may_match;
+
 use crate::engine::{Engine, Level, Statistics, Storage};
-use crate::model::{Filter, KeyExpr, Layout, Name, Order, Test, Type, Value};
+use crate::model::{Filter, Key, KeyExpr, Layout, Name, Order, Test, Type, Value};
 use crate::profile::Ranked;
 
 /// A block is simulated with at least this many sampled rows, however small the real ones are.
@@ -62,17 +65,9 @@ impl<'a> Simulator<'a> {
             domains,
             load_order: None,
         };
-        simulator.predicates = simulator.reads.iter().map(|read| simulator.block_predicate(&read.filter)).collect();
-        let mut tests = vec![Vec::new(); columns.len()];
-        simulator
-            .predicates
-            .iter()
-            .for_each(|predicate| predicate.for_each_test(&mut |index, places| tests[index].push(places)));
-        let cells = tests
-            .into_iter()
-            .zip(&simulator.rows.columns)
-            .map(|(tests, column)| (!tests.is_empty()).then(|| Cells::new(&column.ranked, tests)));
-        simulator.cells = cells.collect();
+        simulator.predicates = simulator.reads.par_iter().map(|read| simulator.block_predicate(&read.filter)).collect();
+        let null_codes = simulator.rows.columns.iter().map(|column| column.ranked.null_code());
+        simulator.cells = cells_of(&simulator.predicates, null_codes);
         simulator.set_load_order(loaded_by);
         simulator
     }
@@ -120,7 +115,6 @@ impl<'a> Simulator<'a> {
 
     /// The rows of the table that pass each read's filter, which no layout can skip.
     pub fn matching_rows(&self) -> Vec<f64> {
-        use rayon::prelude::*;
         self.reads
             .par_iter()
             .map(|read| self.rows.count_passing(&self.row_predicate(&read.filter)) as f64 * self.rows.scale)
@@ -129,7 +123,7 @@ impl<'a> Simulator<'a> {
 
     /// The key that the sample cannot give, on failure.
     pub fn arrange<'l>(&self, layout: &'l Layout) -> Result<Arrangement, &'l KeyExpr> {
-        let prepare = |keys: &'l [crate::model::Key], role| {
+        let prepare = |keys: &'l [Key], role| {
             keys.iter()
                 .map(|key| self.prepare(key.clone(), role).map(Arc::new).ok_or(&key.expr))
                 .collect::<Result<Vec<_>, _>>()
@@ -155,8 +149,21 @@ impl<'a> Simulator<'a> {
 
     /// The rows of the table that each read takes.
     pub fn rows_read(&self, arrangement: &Arrangement, options: Options) -> Vec<f64> {
+        self.observe_rows_read(arrangement, options, |_, _| {})
+    }
+
+    /// The same, while `observe` sees each read with each stretch of the sorted sample that it takes.
+    pub(super) fn observe_rows_read(
+        &self,
+        arrangement: &Arrangement,
+        options: Options,
+        mut observe: impl FnMut(usize, Range<u32>),
+    ) -> Vec<f64> {
         let mut sampled = vec![0_u32; self.reads.len()];
-        self.for_each_stretch_read(arrangement, options, |read, positions, _| sampled[read] += positions.len() as u32);
+        self.for_each_stretch_read(arrangement, options, |read, positions, _| {
+            sampled[read] += positions.len() as u32;
+            observe(read, positions);
+        });
         let rows = sampled.iter().zip(&self.reads).map(|(&sampled, read)| {
             let stops = self.storage.limit_stops_scan && read.filter == Filter::ALWAYS;
             let enough =
@@ -171,12 +178,13 @@ impl<'a> Simulator<'a> {
         &self,
         arrangement: &Arrangement,
         options: Options,
-        mut visit: impl FnMut(usize, std::ops::Range<u32>, usize),
+        mut visit: impl FnMut(usize, Range<u32>, usize),
     ) {
         let block_rows = options.block_rows.max(self.finest_block_rows());
         let cut = Cut {
             sampled_rows: block_rows / self.rows.scale,
             unseen_rows: options.block_rows * (1.0 - 1.0 / self.rows.scale),
+            scale: self.rows.scale,
             hurried: options.hurried,
         };
         let mut partition: Vec<&PreparedKey> = arrangement.partition.iter().map(|key| &**key).collect();
@@ -206,11 +214,7 @@ impl<'a> Simulator<'a> {
         let keys = partition.iter().chain(&cluster).enumerate().filter(|(_, key)| is_tested(key));
         let keys: Vec<_> = keys.map(|(depth, key)| (key, blocks.key_zones(depth))).collect();
         let uses_index = self.storage.statistics == Statistics::SparseIndex && !options.hurried;
-        let in_index = &arrangement.cluster
-            [..if uses_index { self.engine.keys_in_index(self.rows.table, &arrangement.layout()) } else { 0 }];
-        let index_keys: Vec<&Ranked> = in_index.iter().map(|key| &*key.ranked).collect();
-        let index_tests: Vec<_> =
-            self.reads.iter().filter(|_| uses_index).map(|read| self.index_predicate(read, in_index)).collect();
+        let index = uses_index.then(|| self.sparse_index(arrangement)).flatten();
 
         for first in (0..blocks.len()).step_by(TILE_BLOCKS) {
             let tile = first..blocks.len().min(first + TILE_BLOCKS);
@@ -220,26 +224,12 @@ impl<'a> Simulator<'a> {
                 .collect();
             let key_sets: Vec<_> =
                 keys.iter().map(|(key, zones)| (&key.tests, ZoneSets::new(&key.cells, &zones[tile.clone()]))).collect();
-            let all = first_blocks(tile.len());
+            let boxes = index.as_ref().map(|index| (index, index.boxes(&blocks, partition.len(), tile.clone())));
+            let all = blocks_where(tile.map(|_| true));
             for (read, predicate) in self.predicates.iter().enumerate() {
                 let by_keys = key_sets.iter().filter_map(|(tests, sets)| Some(sets.kept_by(tests[read].as_ref()?)));
-                let mut kept: BlockSet =
-                    by_keys.fold(narrow(&all, predicate, &column_sets), |kept, by_key| both(&kept, &by_key));
-                if let Some(test) = index_tests.get(read).filter(|test| **test != Predicate::ALWAYS) {
-                    let row_at = |position: u32| blocks.order[position as usize];
-                    for_each_run(&kept.clone(), |from, to| {
-                        for block in (from..to).filter(|b| {
-                            !may_match(
-                                test,
-                                &index_keys,
-                                row_at(blocks.starts[first + b]),
-                                row_at(blocks.far_edges[first + b]),
-                            )
-                        }) {
-                            kept[block / 64] &= !(1 << (block % 64));
-                        }
-                    });
-                }
+                let kept = by_keys.fold(narrow(&all, predicate, &column_sets), |kept, by_key| both(&kept, &by_key));
+                let kept = boxes.as_ref().map_or(kept, |(index, boxes)| index.narrow(&kept, read, boxes));
                 for_each_run(&kept, |from, to| {
                     visit(read, blocks.starts[first + from]..blocks.starts[first + to], to - from)
                 });

@@ -291,3 +291,62 @@ fn a_null_hides_the_max_of_a_skip_index() {
     let options = Options { block_rows: 10.0, rewritten: true, hurried: false };
     assert_eq!(simulator.rows_read(&simulator.arrange(&layout).unwrap(), options), [100.0, 10.0]);
 }
+
+/// A real ClickHouse reads one granule in every partition here, though few partitions of the sample show a match.
+#[test]
+fn a_rare_bucket_is_in_every_partition_even_where_the_sample_lacks_it() {
+    const ROWS: usize = 100_000;
+    let (mut rng, table) = (Rng::with_seed(7), table());
+    let profile = profile(ROWS, |index, row| {
+        Some(match index {
+            1 => Value::Float(rng.f64()),
+            3 => Value::Date(((row * row) as f64 / 2.5e8) as i32),
+            _ => Value::Int(rng.i64(..)),
+        })
+    });
+    let below = |end| Filter::within("x".into(), ValueSet::span(Unbounded, Excluded(Value::Float(end))));
+    let above = |end| Filter::within("x".into(), ValueSet::span(Excluded(Value::Float(end)), Unbounded));
+    let label = |n| KeyExpr::Constant(Some(Value::Int(n)));
+    let arms = vec![(below(0.005), label(0)), (above(0.995), label(2))];
+    let expr = KeyExpr::Case { arms, otherwise: Box::new(label(1)) };
+    for (name, hurried) in itertools::iproduct!([BigQuery, Snowflake, ClickHouse], [false, true]) {
+        let engine = engine(name);
+        let bucket = Key { expr: expr.clone(), stored_as: (name == BigQuery).then(|| "band".into()) };
+        let layout = Layout {
+            partition: vec![column("d").into()],
+            cluster: vec![bucket, column("n").into()],
+            indexed: vec!["x".into()],
+            ..Layout::default()
+        };
+        let [predicted, truth] = [ROWS / 25, ROWS].map(|sampled| {
+            let rows = Rows::new(&table, &profile, ROWS as f64, 0..sampled);
+            let reads = [below(0.003), above(0.997)].map(read).into();
+            let simulator = Simulator::new(&*engine, engine.storage(&table), rows, reads, None);
+            let options = Options { block_rows: 250.0, rewritten: true, hurried };
+            simulator.rows_read(&simulator.arrange(&layout).unwrap(), options)
+        });
+
+        let ratios = [0, 1].map(|end| predicted[end] / truth[end]);
+        assert!(ratios.iter().all(|ratio| (0.8..1.3).contains(ratio)), "{name:?}: {predicted:?} for {truth:?}");
+    }
+}
+
+/// A sample holds the last hundredth of the rows give or take a tenth, whichever index finds them.
+#[test]
+fn the_range_covers_sampling_under_a_sparse_index_too() {
+    let table = table();
+    let profile = profile(10_000, |_, row| Some(Value::Int(row as i64)));
+    let spreads = [Snowflake, ClickHouse].map(|name| {
+        let engine = engine(name);
+        let starts = (0..50).map(|step| Included(Value::Float(9900.0 + f64::from(step) / 100.0)));
+        let reads = starts.map(|start| read(Filter::within("x".into(), ValueSet::span(start, Unbounded)))).collect();
+        let rows = Rows::new(&table, &profile, 1e7, 0..10_000);
+        let simulator = Simulator::new(&*engine, engine.storage(&table), rows, reads, None);
+        let blocks = engine::BlockRows { likely: 4000.0, finest: 4000.0, coarsest: 4000.0 };
+        let arrangement =
+            simulator.arrange(&Layout { cluster: vec![column("x").into()], ..Layout::default() }).unwrap();
+        let estimator = Estimator { matching: simulator.matching_rows(), simulator, blocks, is_synthetic: false };
+        estimator.estimate(&arrangement, true).spread
+    });
+    assert!(spreads.iter().all(|spread| (0.15..0.18).contains(spread)), "{spreads:?}");
+}

@@ -234,7 +234,7 @@ fn the_example_gives_the_same_bytes_at_any_thread_count() {
 #[test]
 fn a_query_fix_saves_only_what_the_new_layout_leaves() {
     let hidden = "SELECT * FROM foodwagon.orders WHERE city = 'Berlin' AND order_date + 1 = '2022-03-02'";
-    let folder = folder("PARTITION BY order_date", &[], "");
+    let folder = folder("PARTITION BY order_date", &[], "[table]\nrows = 50_000_000\nblock_rows = 4000");
     write_log(
         &folder,
         300,
@@ -300,4 +300,29 @@ fn writers_that_a_plan_would_break_are_named_on_the_first_screen() {
     {
         assert!(first_screen.contains(words), "{words} in {first_screen}");
     }
+}
+
+#[test]
+fn reads_that_cost_nothing_are_no_reason_to_keep_a_layout() {
+    let free = folder("", &[(BY_CITY, 100)], "[prices]\nper_tib = 0");
+    assert_verdict(&advise(&free), "needs_data", "its reads cost nothing");
+
+    // These fields look like BigQuery's, whose jobs pay by the byte. Snowflake has no such price.
+    let folder = folder("", &[], "engine = 'snowflake'");
+    let columns = COLUMNS.replace("INT64", "INT").replace("FLOAT64", "FLOAT");
+    folder.write("schema.sql", format!("CREATE TABLE foodwagon.orders ({columns})"));
+    write_log(&folder, 3000, BY_CITY, |_| serde_json::json!({}));
+    assert_verdict(&advise(&folder), "change", "fewer bytes");
+}
+
+#[test]
+fn a_saving_that_rests_on_a_guessed_block_size_is_not_advised() {
+    // A partition of 1.7 MiB may well be one block, which no order inside it can help.
+    let query = "SELECT * FROM foodwagon.orders WHERE city = 'Berlin' AND order_date > '2020-01-01'";
+    let with = |settings: &str| {
+        let settings = format!("[table]\nrows = 50_000_000\n{settings}");
+        advise(&folder("PARTITION BY order_date OPTIONS (require_partition_filter = true)", &[(query, 300)], &settings))
+    };
+    assert_verdict(&with(""), "needs_data", "saves nothing at some plausible block sizes");
+    assert_verdict(&with("block_rows = 4000"), "change", "fewer bytes");
 }

@@ -1,0 +1,37 @@
+//! Earlier advice, as an audit brings it back.
+
+use super::choose::{Choice, Finalist};
+use super::data::LayoutSql;
+use super::modelling::arrange;
+use super::objection::margin;
+use super::study::Study;
+use super::verdict::TableAdvice;
+
+/// Earlier advice, which stands unless it is beaten by a margin.
+#[derive(Debug, Clone, Default)]
+pub struct Incumbent {
+    /// `None` where the advice was to keep the current layout.
+    pub layout: Option<LayoutSql>,
+    /// It stands even if it is beaten.
+    pub hold: bool,
+}
+
+impl TableAdvice {
+    /// Puts the incumbent first among the finalists, unless it is beaten and need not be held.
+    pub(super) fn seat(&mut self, study: &Study, incumbent: &Incumbent, choice: &mut Choice) -> Option<LayoutSql> {
+        let layout =
+            incumbent.layout.as_ref().and_then(|sql| sql.parse(&*study.evidence.engine, &study.subject.table).ok());
+        let arrangement = layout.and_then(|layout| arrange(&study.estimator.simulator, &layout).ok())?;
+        let seated = LayoutSql::of(&*study.evidence.engine, &study.subject.table, &arrangement.layout());
+        let score = study.score(&arrangement);
+        self.challenged =
+            choice.finalists.first().is_some_and(|best| best.score < score * (1.0 - margin(study.cost.objective)));
+        if incumbent.hold || !self.challenged {
+            let same =
+                choice.finalists.iter().position(|finalist| finalist.arrangement.layout() == arrangement.layout());
+            let is_simple = same.is_some_and(|place| choice.finalists.remove(place).is_simple);
+            choice.finalists.insert(0, Finalist { arrangement, score, is_simple });
+        }
+        Some(seated)
+    }
+}
