@@ -70,6 +70,8 @@ pub struct Advised {
     pub challenged_nights: u32,
     /// The last advice that the catalog showed to be applied.
     pub applied: Option<Recommendation>,
+    /// The end of the log on the night that it did.
+    pub applied_by: Option<Timestamp>,
     /// While its saving is yet to be measured, the time after which statements count as after it.
     pub measuring_from: Option<Timestamp>,
 }

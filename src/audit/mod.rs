@@ -91,8 +91,9 @@ pub fn run(config: Config, path: &Path, patience: Duration) -> Result<Pending> {
     };
     let start =
         days_before(today, i32::from(config.audit.window_days) - 1).max(memory.window_start.unwrap_or(Date::MIN));
-    let window = Window::advance(&state, &config, &*engine, start, today)?;
-    let mut evidence = window.evidence(&state, config, name)?;
+    let evidence = Evidence::without_log(Config { engine: Some(name), ..config })?;
+    let (window, workload) = Window::advance(&mut state, &evidence, start, today)?;
+    let mut evidence = evidence.with_workload(workload);
     evidence.workload.coverage.caveats.extend(notes.caveats);
     if state.is_new && evidence.workload.shapes.is_empty() {
         return Err(evidence.nothing_usable(&notes.warnings));
@@ -102,10 +103,11 @@ pub fn run(config: Config, path: &Path, patience: Duration) -> Result<Pending> {
     (memory.newest, memory.window_start) = (Some(window.newest), Some(start));
 
     standing::note_applied(&evidence, &window, &mut memory);
+    standing::forget_old_figures(&mut evidence, &memory);
     let advice = advise_with(&evidence, &standing::incumbents(&evidence, &memory, is_new_day))?;
     let mut alerts = standing::adopt(&evidence, &window, &mut memory, &advice, is_new_day);
-    alerts.extend(standing::measure(&state, &evidence, &window, &mut memory)?);
-    standing::keep_baselines(&state, &evidence, &memory)?;
+    alerts.extend(standing::measure(&mut state, &evidence, &window, &mut memory)?);
+    standing::keep_baselines(&mut state, &evidence, &window, &memory)?;
     alerts.extend(advice.findings.iter().cloned().map(|finding| of_query(&evidence, &window, finding)));
     alerts.extend(regression::regressions(&evidence, &window, &memory));
     for table in evidence.workload.tables.keys() {

@@ -1,28 +1,30 @@
 //! Advice over the nights: it stands until it is beaten for long enough, and is measured once it is applied.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
 
 use super::alert::Alert;
 use super::memory::{Advised, Kind, Memory, Recommendation};
-use super::state::State;
+use super::state::{Batch, State};
+use super::stored::Lines;
 use super::window::{Window, shaped, total};
 use super::{DAYS_AFTER, day_of, days_between};
 use crate::advice::{Advice, Incumbent, LayoutSql, Plan, TableAdvice, Verdict};
 use crate::error::Result;
 use crate::evidence::Evidence;
-use crate::log::Entry;
+
 use crate::model::units::percent;
-use crate::model::{Key, Name, Table, TableName};
+use crate::model::{Key, Name, Table, TableName, Usage};
 use crate::sql::parse_key;
 use crate::verify::{self, Change, Effect, Prediction, Runs};
+use crate::workload::Workload;
 
 /// Advice changes on this night in a row of being beaten.
 const LASTING_NIGHTS: u32 = 3;
 /// A baseline holds this many of a table's latest statements.
 const BASELINE_STATEMENTS: usize = 2000;
+const BATCHES_AT_ONCE: usize = 16;
 
 /// Notes the advice that the catalog now shows. What ran up to tonight may be from before the change or after it.
 pub fn note_applied(evidence: &Evidence, window: &Window, memory: &mut Memory) {
@@ -30,8 +32,21 @@ pub fn note_applied(evidence: &Evidence, window: &Window, memory: &mut Memory) {
         let Some(table) = evidence.catalog.get(&TableName::from_dotted(name)) else { continue };
         let mut offered = advised.open.iter().chain(&advised.simple);
         if let Some(applied) = offered.find(|advice| has_layout(evidence, table, &advice.layout)).cloned() {
-            *advised = Advised { applied: Some(applied), measuring_from: Some(window.newest), ..Advised::default() };
+            let now = Some(window.newest);
+            *advised = Advised { applied: Some(applied), applied_by: now, measuring_from: now, ..Advised::default() };
             memory.findings.retain(|id, _| *id != layout_id(name) && *id != format!("unmeasured:{name}"));
+        }
+    }
+}
+
+/// What a run read under the old layout says nothing of the new one, and would seem to refute the model.
+pub fn forget_old_figures(evidence: &mut Evidence, memory: &Memory) {
+    let Workload { tables, shapes, .. } = &mut evidence.workload;
+    for (name, places) in tables {
+        let changed = memory.tables.get(&name.to_string()).and_then(|advised| advised.applied_by);
+        for &place in places.iter().filter(|_| changed.is_some()) {
+            let earlier = shapes[place].runs.iter_mut().take_while(|run| run.time <= changed);
+            earlier.for_each(|run| run.usage = Usage { billing: run.usage.billing, ..Usage::default() });
         }
     }
 }
@@ -129,7 +144,7 @@ fn layout_alert(evidence: &Evidence, window: &Window, table: &TableAdvice) -> Op
 }
 
 /// Keeps the latest statements on each table with open advice, whatever their age, to measure the change against.
-pub fn keep_baselines(state: &State, evidence: &Evidence, memory: &Memory) -> Result<()> {
+pub fn keep_baselines(state: &mut State, evidence: &Evidence, window: &Window, memory: &Memory) -> Result<()> {
     let is_open = |name: &&TableName| {
         memory
             .tables
@@ -140,35 +155,55 @@ pub fn keep_baselines(state: &State, evidence: &Evidence, memory: &Memory) -> Re
     let tables_of =
         open.iter().flat_map(|&name| evidence.workload.shapes_of(name).map(move |shape| (shape.id.as_str(), name)));
     let tables_of = tables_of.into_group_map();
-    let mut baselines: FxHashMap<_, Vec<Entry>> = open.iter().map(|&name| (name, Vec::new())).collect();
-    for batch in state.batches()?.into_iter().rev() {
-        if baselines.values().all(|entries| entries.len() == BASELINE_STATEMENTS) {
-            break;
-        }
-        for (id, entry) in shaped(state.read(batch)?, evidence.engine.dialect()).into_iter().rev() {
-            for name in tables_of.get(id.as_str()).into_iter().flatten() {
-                let unfilled = baselines.get_mut(name).filter(|entries| entries.len() < BASELINE_STATEMENTS);
-                unfilled.into_iter().for_each(|entries| entries.push(entry.clone()));
+    let mut baselines: BTreeMap<_, (usize, Lines)> = open.iter().map(|&name| (name, Default::default())).collect();
+    let dialect = evidence.engine.dialect();
+    let on_open_tables = |entries| {
+        let runs = shaped(entries, dialect).filter_map(|(id, entry)| Some((tables_of.get(&*id)?, Lines::of([&entry]))));
+        runs.collect_vec()
+    };
+    // Only days on which a table with room left was used are read, the latest first.
+    let days_of = |name| {
+        let series = evidence.workload.shapes_of(name).filter_map(|shape| window.shapes.get(&shape.id));
+        series.flat_map(BTreeMap::keys).copied().collect::<BTreeSet<_>>()
+    };
+    let used_on: BTreeMap<_, _> = open.iter().map(|&name| (name, days_of(name))).collect();
+    for batches in state.batches()?.rchunks(BATCHES_AT_ONCE) {
+        let unfilled = baselines.iter().filter(|(_, (count, _))| *count < BASELINE_STATEMENTS);
+        let days: BTreeSet<_> = unfilled.flat_map(|(name, _)| &used_on[name]).collect();
+        let is_needed = |batch: &&Batch| days.contains(&batch.day) || batch.day < window.start;
+        state.read(&batches.iter().rev().filter(is_needed).copied().collect_vec(), on_open_tables, |_, runs| {
+            for (names, line) in runs.iter().rev() {
+                for name in *names {
+                    if let Some((count, lines)) = baselines.get_mut(name).filter(|kept| kept.0 < BASELINE_STATEMENTS) {
+                        *count += 1;
+                        lines.append(line);
+                    }
+                }
             }
-        }
+        })?;
     }
-    baselines.into_iter().try_for_each(|(name, entries)| state.set_baseline(&name.to_string(), entries))?;
+    baselines.iter().try_for_each(|(name, (_, lines))| state.set_baseline(&name.to_string(), lines))?;
     state.keep_baselines(|name| {
         memory.tables.get(name).is_some_and(|advised| advised.open.is_some() || advised.measuring_from.is_some())
     })
 }
 
 /// The measured saving of each applied recommendation, as soon as there is evidence for one.
-pub fn measure(state: &State, evidence: &Evidence, window: &Window, memory: &mut Memory) -> Result<Vec<Alert>> {
+pub fn measure(state: &mut State, evidence: &Evidence, window: &Window, memory: &mut Memory) -> Result<Vec<Alert>> {
     let mut alerts = Vec::new();
     for (name, advised) in &mut memory.tables {
         let Some((from, applied)) = advised.measuring_from.zip(advised.applied.as_ref()) else { continue };
         let derived = applied.layout.derived.iter().map(|column| Name::from(column.name.as_str())).collect_vec();
         let [mut before, mut after] = [(); 2].map(|()| Runs::new(evidence.engine.dialect(), &derived));
         state.baseline(name)?.iter().for_each(|entry| before.add(entry));
-        for batch in state.batches()?.into_iter().filter(|batch| batch.day >= day_of(from)) {
-            state.read(batch)?.iter().filter(|entry| entry.time > Some(from)).for_each(|entry| after.add(entry));
-        }
+        let later = state.batches()?.into_iter().filter(|batch| batch.day >= day_of(from)).collect_vec();
+        state.read(
+            &later,
+            |entries| entries,
+            |_, entries| {
+                entries.iter().filter(|entry| entry.time > Some(from)).for_each(|entry| after.add(entry));
+            },
+        )?;
         let ([likely, low, high], table) = (applied.saves, TableName::from_dotted(name));
         let predicted = Some(Prediction { ratio: 1.0 - likely, range: (1.0 - high, 1.0 - low) });
         let effect = verify::effect(&Change { table: Some(table.clone()), predicted }, &before, &after);

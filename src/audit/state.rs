@@ -4,11 +4,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jiff::civil::Date;
-use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Params, Row, params};
+use rayon::prelude::*;
+use rusqlite::{Connection, ErrorCode, OpenFlags, Params, Row, params};
 
 use super::memory::Memory;
-use super::stored;
+use super::stored::{self, Lines};
 use crate::error::{Error, Result};
+use crate::input::{map_in_order, progress};
 use crate::log::Entry;
 
 const VERSION: i32 = 1;
@@ -20,6 +22,8 @@ const TABLES: &str = "
     CREATE TABLE batches (id INTEGER PRIMARY KEY, day TEXT NOT NULL, statements BLOB NOT NULL);
     CREATE TABLE seen (day TEXT, key INTEGER, PRIMARY KEY (day, key)) WITHOUT ROWID;
     CREATE TABLE baselines (name TEXT PRIMARY KEY, statements BLOB NOT NULL);";
+const KEYS_AT_ONCE: usize = 10_000;
+const PROGRESS_FROM_BATCHES: u64 = 100;
 const DAMAGED: &str = "it was left as it is. Restore a copy, or name a new file with --state";
 
 /// Locked against other runs. Nothing is kept unless `commit` is called.
@@ -86,7 +90,7 @@ impl State {
             _ => return Err(Error::file(&self.path, format!("this is not an audit's state; {DAMAGED}"))),
         }
         let found: Vec<String> = self.rows("PRAGMA quick_check(1)", [], |row| row.get(0))?;
-        if found == ["ok"] { Ok(()) } else { Err(self.damaged("SQLite's check fails")) }
+        if found == ["ok"] { Ok(()) } else { Err(damaged(&self.path, "SQLite's check fails")) }
     }
 
     pub fn commit(self, memory: &Memory) -> Result<()> {
@@ -99,14 +103,23 @@ impl State {
     pub fn memory(&self) -> Result<Memory> {
         match &self.rows("SELECT json FROM memory", [], |row| row.get::<_, String>(0))?[..] {
             [] if self.is_new => Ok(Memory::default()),
-            [json] => serde_json::from_str(json).map_err(|_| self.damaged("its findings cannot be read")),
-            _ => Err(self.damaged("its findings are missing")),
+            [json] => serde_json::from_str(json).map_err(|_| damaged(&self.path, "its findings cannot be read")),
+            _ => Err(damaged(&self.path, "its findings are missing")),
         }
     }
 
-    /// Notes a statement's key, and says whether it is new.
-    pub fn see(&self, day: Date, key: u64) -> Result<bool> {
-        Ok(self.change("INSERT OR IGNORE INTO seen VALUES (?, ?)", params![day.to_string(), key as i64])? == 1)
+    /// The keys of the statements that were seen on a day.
+    pub fn keys(&self, day: Date) -> Result<Vec<i64>> {
+        self.rows("SELECT key FROM seen WHERE day = ?", [day.to_string()], |row| row.get(0))
+    }
+
+    pub fn add_keys(&self, day: Date, mut keys: Vec<i64>) -> Result<()> {
+        // In any other order each key lands on another page of the table.
+        keys.sort_unstable();
+        keys.chunks(KEYS_AT_ONCE).try_for_each(|keys| {
+            let values = [day.to_string(), serde_json::to_string(keys).map_err(|why| self.refuse(why))?];
+            self.change("INSERT INTO seen SELECT ?, value FROM json_each(?)", values)
+        })
     }
 
     /// How many statements were seen on each day, in order.
@@ -116,13 +129,9 @@ impl State {
         })
     }
 
-    pub fn forget_keys_before(&self, day: Date) -> Result<()> {
-        self.change("DELETE FROM seen WHERE day < ?", [day.to_string()]).map(drop)
-    }
-
-    pub fn forget_from(&self, day: Date) -> Result<()> {
+    pub fn remove_from(&self, day: Date) -> Result<()> {
         self.change("DELETE FROM seen WHERE day >= ?", [day.to_string()])?;
-        self.change("DELETE FROM batches WHERE day >= ?", [day.to_string()]).map(drop)
+        self.change("DELETE FROM batches WHERE day >= ?", [day.to_string()])
     }
 
     /// Oldest first.
@@ -131,65 +140,81 @@ impl State {
         self.rows("SELECT id, day FROM batches ORDER BY day, id", [], batch)
     }
 
-    pub fn add(&self, day: Date, entries: Vec<Entry>) -> Result<()> {
-        if entries.is_empty() {
-            return Ok(());
-        }
-        let values = params![day.to_string(), self.pack(entries)?];
-        self.change("INSERT INTO batches (day, statements) VALUES (?, ?)", values).map(drop)
+    /// Adds a batch for each of `batches` that has statements.
+    pub fn add(&self, batches: Vec<(Date, Lines)>) -> Result<()> {
+        let filled = batches.par_iter().filter(|(_, lines)| lines.bytes() > 0);
+        let packed: Vec<_> = filled.map(|(day, lines)| (day, lines.pack())).collect();
+        packed.into_iter().try_for_each(|(day, packed)| {
+            let values = params![day.to_string(), packed.map_err(|why| self.refuse(why))?];
+            self.change("INSERT INTO batches (day, statements) VALUES (?, ?)", values)
+        })
     }
 
-    pub fn read(&self, batch: Batch) -> Result<Vec<Entry>> {
-        self.unpack("SELECT statements FROM batches WHERE id = ?", [batch.id])
+    /// Runs `prepare` on the statements of each batch on all cores, then `consume` on the results in order.
+    pub fn read<T: Send>(
+        &mut self,
+        batches: &[Batch],
+        prepare: impl Fn(Vec<Entry>) -> T + Sync,
+        mut consume: impl FnMut(Date, T) + Send,
+    ) -> Result<()> {
+        let (path, bar) = (self.path.clone(), progress("history", batches.len() as u64, PROGRESS_FROM_BATCHES));
+        let packed = batches.iter().map(move |batch| {
+            bar.inc(1);
+            let sql = "SELECT statements FROM batches WHERE id = ?";
+            Ok((batch.day, self.run(|database| database.query_row(sql, [batch.id], |row| row.get::<_, Vec<u8>>(0)))?))
+        });
+        map_in_order(
+            packed,
+            |(day, packed)| (day, unpack(&path, &packed).map(&prepare)),
+            |(day, prepared)| prepared.map(|prepared| consume(day, prepared)),
+        )
     }
 
-    pub fn remove(&self, batch: Batch) -> Result<()> {
-        self.change("DELETE FROM batches WHERE id = ?", [batch.id]).map(drop)
+    pub fn remove_before(&self, day: Date) -> Result<()> {
+        self.change("DELETE FROM seen WHERE day < ?", [day.to_string()])?;
+        self.change("DELETE FROM batches WHERE day < ?", [day.to_string()])
     }
 
     pub fn baseline(&self, table: &str) -> Result<Vec<Entry>> {
-        self.unpack("SELECT statements FROM baselines WHERE name = ?", [table])
+        let packed: Vec<Vec<u8>> =
+            self.rows("SELECT statements FROM baselines WHERE name = ?", [table], |row| row.get(0))?;
+        packed.first().map_or(Ok(Vec::new()), |packed| unpack(&self.path, packed))
     }
 
-    pub fn set_baseline(&self, table: &str, entries: Vec<Entry>) -> Result<()> {
-        self.change("INSERT OR REPLACE INTO baselines VALUES (?, ?)", params![table, self.pack(entries)?]).map(drop)
+    pub fn set_baseline(&self, table: &str, lines: &Lines) -> Result<()> {
+        let packed = lines.pack().map_err(|why| self.refuse(why))?;
+        self.change("INSERT OR REPLACE INTO baselines VALUES (?, ?)", params![table, packed])
     }
 
     pub fn keep_baselines(&self, is_wanted: impl Fn(&str) -> bool) -> Result<()> {
         let names: Vec<String> = self.rows("SELECT name FROM baselines", [], |row| row.get(0))?;
         let mut unwanted = names.iter().filter(|name| !is_wanted(name));
-        unwanted.try_for_each(|name| self.change("DELETE FROM baselines WHERE name = ?", [name]).map(drop))
+        unwanted.try_for_each(|name| self.change("DELETE FROM baselines WHERE name = ?", [name]))
     }
 
     fn refuse(&self, why: impl ToString) -> Error {
         Error::file(&self.path, why)
     }
 
-    fn pack(&self, entries: Vec<Entry>) -> Result<Vec<u8>> {
-        stored::pack(entries).map_err(|why| self.refuse(why))
-    }
-
-    fn unpack(&self, sql: &str, values: impl Params) -> Result<Vec<Entry>> {
-        let packed = self.run(|database| database.query_row(sql, values, |row| row.get::<_, Vec<u8>>(0)).optional())?;
-        let entries = packed.map_or(Ok(Vec::new()), |packed| stored::unpack(&packed));
-        entries.map_err(|_| self.damaged("stored statements cannot be read"))
-    }
-
     fn rows<T>(&self, sql: &str, values: impl Params, read: impl Fn(&Row) -> rusqlite::Result<T>) -> Result<Vec<T>> {
         self.run(|database| database.prepare(sql)?.query_map(values, read)?.collect())
     }
 
-    fn change(&self, sql: &str, values: impl Params) -> Result<usize> {
-        self.run(|database| database.prepare_cached(sql)?.execute(values))
+    fn change(&self, sql: &str, values: impl Params) -> Result<()> {
+        self.run(|database| database.prepare_cached(sql)?.execute(values).map(drop))
     }
 
     fn run<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
         work(&self.database).map_err(|why| refusal(&self.path, why))
     }
+}
 
-    fn damaged(&self, how: &str) -> Error {
-        self.refuse(format!("this state is damaged ({how}); {DAMAGED}"))
-    }
+fn unpack(path: &Path, packed: &[u8]) -> Result<Vec<Entry>> {
+    stored::unpack(packed).map_err(|_| damaged(path, "stored statements cannot be read"))
+}
+
+fn damaged(path: &Path, how: &str) -> Error {
+    Error::file(path, format!("this state is damaged ({how}); {DAMAGED}"))
 }
 
 fn date(row: &Row, column: usize) -> rusqlite::Result<Date> {

@@ -3,8 +3,9 @@
 //! These names are format 1, which every release has to read. They hold what the log said, and nothing that was
 //! worked out from it, so a better parser applies to old statements too.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::io::{self, Write};
+use std::io;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -29,48 +30,61 @@ const FIGURES: [Figure; 11] = [
 ];
 
 #[derive(Serialize, Deserialize)]
-struct Stored {
+struct Stored<'a> {
     time: Option<Timestamp>,
-    id: Option<String>,
-    parent_id: Option<String>,
-    user: Option<String>,
-    client: Option<String>,
-    project: Option<String>,
-    schema: Vec<Name>,
-    destination: Option<Vec<Name>>,
-    labels: Vec<(String, String)>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    id: Text<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    parent_id: Text<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    user: Text<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    client: Text<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    project: Text<'a>,
+    schema: Cow<'a, [Name]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    destination: Option<Cow<'a, [Name]>>,
+    labels: Cow<'a, [(String, String)]>,
     /// Paid by the byte; null where the log does not say.
     cash: Option<bool>,
-    figures: BTreeMap<String, u64>,
+    #[serde(borrow)]
+    figures: BTreeMap<&'a str, u64>,
     weight: f64,
     /// The reason as the JSON report spells it.
+    #[serde(skip_serializing_if = "Option::is_none")]
     left_out: Option<LeftOut>,
-    text: String,
+    text: Cow<'a, str>,
 }
 
-impl From<Entry> for Stored {
-    fn from(mut entry: Entry) -> Stored {
-        let figures = FIGURES.iter().filter_map(|(name, place)| Some((name.to_string(), (*place(&mut entry.usage))?)));
+type Text<'a> = Option<Cow<'a, str>>;
+
+impl<'a> From<&'a Entry> for Stored<'a> {
+    fn from(entry: &'a Entry) -> Self {
+        let (text, mut usage) = (|text: &'a Option<String>| text.as_deref().map(Cow::from), entry.usage);
+        // Of the others, only the count is ever used.
+        let is_read =
+            matches!(entry.left_out, None | Some(LeftOut::CacheHit | LeftOut::Failed | LeftOut::ScriptParent));
         Stored {
-            figures: figures.collect(),
             time: entry.time,
-            id: entry.id,
-            parent_id: entry.parent_id,
-            user: entry.user,
-            client: entry.client,
-            project: entry.project,
-            schema: entry.default_schema,
-            destination: entry.destination.map(|name| name.0),
-            labels: entry.labels,
-            cash: (entry.usage.billing != Billing::Unstated).then_some(entry.usage.billing == Billing::Cash),
+            id: text(&entry.id),
+            parent_id: text(&entry.parent_id),
+            user: text(&entry.user).filter(|_| is_read),
+            client: text(&entry.client),
+            project: text(&entry.project),
+            schema: Cow::from(&entry.default_schema),
+            destination: entry.destination.as_ref().map(|name| Cow::from(&name.0)),
+            labels: Cow::from(&entry.labels),
+            cash: (usage.billing != Billing::Unstated).then_some(usage.billing == Billing::Cash),
+            figures: FIGURES.iter().filter_map(|(name, place)| Some((*name, (*place(&mut usage))?))).collect(),
             weight: entry.weight,
             left_out: entry.left_out,
-            text: entry.text,
+            text: Cow::from(if is_read { &*entry.text } else { "" }),
         }
     }
 }
 
-impl From<Stored> for Entry {
+impl From<Stored<'_>> for Entry {
     fn from(stored: Stored) -> Entry {
         let billing = stored.cash.map(|cash| if cash { Billing::Cash } else { Billing::Capacity }).unwrap_or_default();
         let mut usage = Usage { billing, ..Usage::default() };
@@ -79,36 +93,58 @@ impl From<Stored> for Entry {
         }
         Entry {
             time: stored.time,
-            id: stored.id,
-            parent_id: stored.parent_id,
-            user: stored.user,
-            client: stored.client,
-            project: stored.project,
-            default_schema: stored.schema,
-            destination: stored.destination.map(TableName),
-            labels: stored.labels,
+            id: stored.id.map(Cow::into_owned),
+            parent_id: stored.parent_id.map(Cow::into_owned),
+            user: stored.user.map(Cow::into_owned),
+            client: stored.client.map(Cow::into_owned),
+            project: stored.project.map(Cow::into_owned),
+            default_schema: stored.schema.into_owned(),
+            destination: stored.destination.map(|name| TableName(name.into_owned())),
+            labels: stored.labels.into_owned(),
             usage,
             weight: stored.weight,
             left_out: stored.left_out,
-            text: stored.text,
+            text: stored.text.into_owned(),
         }
     }
 }
 
-pub fn pack(entries: Vec<Entry>) -> io::Result<Vec<u8>> {
-    let mut lines = Vec::new();
-    for entry in entries {
-        serde_json::to_writer(&mut lines, &Stored::from(entry))?;
-        lines.push(b'\n');
+/// Statements that are ready to be packed.
+#[derive(Clone, Default)]
+pub struct Lines(Vec<u8>);
+
+impl Lines {
+    pub fn of<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> Lines {
+        let mut lines = Vec::new();
+        for entry in entries {
+            lines.reserve(entry.text.len() + 400);
+            serde_json::to_writer(&mut lines, &Stored::from(entry))
+                .expect("its keys are text, and a Vec takes any write");
+            lines.push(b'\n');
+        }
+        Lines(lines)
     }
-    let mut packer = zstd::Encoder::new(Vec::new(), zstd::DEFAULT_COMPRESSION_LEVEL)?;
-    packer.include_checksum(true)?;
-    packer.write_all(&lines)?;
-    packer.finish()
+
+    pub fn append(&mut self, more: &Lines) {
+        self.0.extend(&more.0);
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn pack(&self) -> io::Result<Vec<u8>> {
+        let mut packer = zstd::bulk::Compressor::new(zstd::DEFAULT_COMPRESSION_LEVEL)?;
+        packer.include_checksum(true)?;
+        packer.compress(&self.0)
+    }
 }
 
 pub fn unpack(packed: &[u8]) -> io::Result<Vec<Entry>> {
-    use rayon::prelude::*;
     let lines = String::from_utf8(zstd::decode_all(packed)?).map_err(io::Error::other)?;
-    lines.par_lines().map(|line| Ok(serde_json::from_str::<Stored>(line)?.into())).collect()
+    let mut entries = Vec::with_capacity(memchr::memchr_iter(b'\n', lines.as_bytes()).count());
+    for stored in serde_json::Deserializer::from_str(&lines).into_iter::<Stored>() {
+        entries.push(stored?.into());
+    }
+    Ok(entries)
 }

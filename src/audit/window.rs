@@ -5,20 +5,20 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use jiff::Timestamp;
 use jiff::civil::Date;
-use rayon::prelude::*;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::state::State;
+use super::state::{Batch, State};
+use super::stored::Lines;
 use super::{days_before, days_between};
-use crate::config::Config;
-use crate::engine::Engine;
+
 use crate::error::Result;
 use crate::evidence::Evidence;
 use crate::log::Entry;
-use crate::model::{Billing, Dialect, EngineName, Spend, Totals, units};
-use crate::workload::shape_id;
+use crate::model::{Billing, Dialect, Spend, Totals, Usage, units};
+use crate::workload::{Builder, Prepared, Sampling, Workload, shape_id};
 
 /// A shape outlives the window if it cost this share of it, on at most this many days.
 const RARE_SHARE: f64 = 0.01;
@@ -28,6 +28,14 @@ const RARE_DAYS: usize = 5;
 pub struct Activity {
     pub runs: f64,
     pub usage: Totals,
+}
+
+impl Activity {
+    fn add(&mut self, entry: &Entry, usual_billing: Billing) {
+        let billing = if entry.usage.billing == Billing::Unstated { usual_billing } else { entry.usage.billing };
+        self.runs += entry.weight;
+        self.usage.add(&Usage { billing, ..entry.usage }, entry.weight);
+    }
 }
 
 pub type Series = BTreeMap<Date, Activity>;
@@ -40,7 +48,6 @@ pub struct Window {
     /// By the shape's id.
     pub shapes: FxHashMap<String, Series>,
     pub days: BTreeMap<Date, Day>,
-    rare_shapes: usize,
 }
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -52,53 +59,63 @@ pub struct Day {
 }
 
 /// The statements whose text is kept, with their shapes' ids.
-pub fn shaped(entries: Vec<Entry>, dialect: Dialect) -> Vec<(String, Entry)> {
-    let with_text = entries.into_par_iter().filter(|entry| !entry.text.is_empty());
-    with_text.map(|entry| (shape_id(&entry, dialect), entry)).collect()
+pub fn shaped(entries: Vec<Entry>, dialect: Dialect) -> impl Iterator<Item = (String, Entry)> {
+    entries.into_iter().filter(|entry| !entry.text.is_empty()).map(move |entry| (shape_id(&entry, dialect), entry))
 }
 
 impl Window {
-    /// Moves the window to end on `today`, and drops from the state what is no longer needed.
-    pub fn advance(state: &State, config: &Config, engine: &dyn Engine, start: Date, today: Date) -> Result<Window> {
+    /// Moves the window to end on `today`, gives its workload, and drops from the state what is no longer needed.
+    pub fn advance(state: &mut State, evidence: &Evidence, start: Date, today: Date) -> Result<(Window, Workload)> {
+        let (config, dialect) = (&evidence.config, evidence.engine.dialect());
         let (shapes, days) = Default::default();
-        let mut window =
-            Window { start, today, first: Timestamp::MAX, newest: Timestamp::MIN, shapes, days, rare_shapes: 0 };
-        let (dialect, usual_billing) = (engine.dialect(), engine.tariff().usual_billing);
-        let oldest_kept = days_before(today, config.audit.keep_rare_days.into()).min(start);
-        let mut older = FxHashMap::<String, Series>::default();
-        let batches = state.batches()?;
-        for &batch in batches.iter().filter(|batch| batch.day >= oldest_kept) {
-            let entries = state.read(batch)?;
-            if batch.day >= start {
-                window.note_times(batch.day, &entries);
-            }
-            for (id, mut entry) in shaped(entries, dialect).into_iter().filter(|(_, entry)| entry.left_out.is_none()) {
-                if entry.usage.billing == Billing::Unstated {
-                    entry.usage.billing = usual_billing;
+        let mut window = Window { start, today, first: Timestamp::MAX, newest: Timestamp::MIN, shapes, days };
+        let mut builder = Builder::new(config, &*evidence.engine, Sampling::Runs);
+        let usual_billing = evidence.engine.tariff().usual_billing;
+        let prepare = |entry: &Entry| Prepared::of(entry, config, dialect, Sampling::Runs);
+        let (older, current): (Vec<_>, Vec<_>) = state.batches()?.into_iter().partition(|batch| batch.day < start);
+        let prepare_all = |entries: Vec<Entry>| (entries.iter().map(prepare).collect_vec(), entries);
+        state.read(&current, prepare_all, |day, (prepared, entries)| {
+            window.note_times(day, &entries);
+
+            for (entry, prepared) in entries.into_iter().zip(prepared) {
+                if entry.left_out.is_none() {
+                    let series = window.shapes.entry(prepared.shape_id()).or_default();
+                    series.entry(day).or_default().add(&entry, usual_billing);
                 }
-                let shapes = if batch.day >= start { &mut window.shapes } else { &mut older };
-                let activity = shapes.entry(id).or_default().entry(batch.day).or_default();
-                activity.runs += entry.weight;
-                activity.usage.add(&entry.usage, entry.weight);
+                builder.add(entry, prepared);
             }
-        }
+        })?;
         for (day, activity) in window.shapes.values().flatten() {
             window.days.entry(*day).and_modify(|day| day.spend += activity.usage.spend());
         }
-        let whole = total(window.days.values().map(|day| day.spend));
-        let is_rare = |(id, series): &(String, Series)| {
-            let share = total(series.values().map(|day| day.usage.spend())).weight_in(&whole);
-            !window.shapes.contains_key(id) && series.len() <= RARE_DAYS && share >= Some(RARE_SHARE)
+
+        let oldest_kept = days_before(today, config.audit.keep_rare_days.into());
+        let older = older.into_iter().filter(|batch| batch.day >= oldest_kept).collect_vec();
+        let rare = window.rare_shapes(state, &older, evidence)?;
+        // A rare shape counts as if it ran once in `keep_rare_days`.
+        let days = (window.newest.duration_since(window.first).as_hours() / 24 + 1) as f64;
+        let dilution = days / f64::from(config.audit.keep_rare_days.max(1));
+        let mut kept = Vec::new();
+        let of_rare = |entries| {
+            shaped(entries, dialect).filter_map(|(id, entry)| rare.contains(&id).then_some(entry)).collect_vec()
         };
-        let rare: FxHashSet<String> = older.into_iter().filter(is_rare).map(|(id, _)| id).collect();
-        for &batch in batches.iter().filter(|batch| batch.day < start) {
-            let entries = if batch.day >= oldest_kept && !rare.is_empty() { state.read(batch)? } else { Vec::new() };
-            let kept = shaped(entries, dialect).into_iter().filter(|(id, _)| rare.contains(id));
-            state.remove(batch)?;
-            state.add(batch.day, kept.map(|(_, entry)| entry).collect())?;
+        state.read(if rare.is_empty() { &[] } else { &older }, of_rare, |day, entries| {
+            kept.push((day, Lines::of(&entries)));
+            for entry in entries {
+                let prepared = prepare(&entry);
+                builder.add_from_before(Entry { weight: entry.weight * dilution, ..entry }, prepared);
+            }
+        })?;
+        state.remove_before(start)?;
+        state.add(kept)?;
+
+        let mut workload = builder.finish(&evidence.catalog);
+        if !rare.is_empty() {
+            let shapes = units::counted(rare.len() as f64, "rare, costly shape", "rare, costly shapes");
+            let caveat = format!("The figures include {shapes} from before the window, at reduced weight.");
+            workload.coverage.caveats.push(caveat);
         }
-        state.forget_keys_before(start)?;
-        Ok(Window { rare_shapes: rare.len(), ..window })
+        Ok((window, workload))
     }
 
     fn note_times(&mut self, day: Date, entries: &[Entry]) {
@@ -109,23 +126,26 @@ impl Window {
         }
     }
 
-    /// The window as a workload. A rare shape from before it counts as if it ran once in `keep_rare_days`.
-    pub fn evidence(&self, state: &State, config: Config, name: EngineName) -> Result<Evidence> {
-        let days = (self.newest.duration_since(self.first).as_hours() / 24 + 1) as f64;
-        let dilution = days / f64::from(config.audit.keep_rare_days.max(1));
-        let entries = state.batches()?.into_iter().map(|batch| {
-            let weight = if batch.day < self.start { dilution } else { 1.0 };
-            Ok(state.read(batch)?.into_iter().map(move |entry| Entry { weight: entry.weight * weight, ..entry }))
-        });
-        let mut evidence =
-            entries.flatten_ok().process_results(|entries| Evidence::from_entries(config, name, entries))??;
-        let coverage = &mut evidence.workload.coverage;
-        if self.rare_shapes > 0 {
-            (coverage.first_day, coverage.days) = (self.days.keys().next().map(Date::to_string), Some(days));
-            let shapes = units::counted(self.rare_shapes as f64, "rare, costly shape", "rare, costly shapes");
-            coverage.caveats.push(format!("The figures include {shapes} from before the window, at reduced weight."));
-        }
-        Ok(evidence)
+    /// The ids of the shapes in `older` that outlive the window.
+    fn rare_shapes(&self, state: &mut State, older: &[Batch], evidence: &Evidence) -> Result<FxHashSet<String>> {
+        let (dialect, usual_billing) = (evidence.engine.dialect(), evidence.engine.tariff().usual_billing);
+        let has_gone = |(id, entry): &(String, Entry)| entry.left_out.is_none() && !self.shapes.contains_key(id);
+        let mut gone = FxHashMap::<String, Series>::default();
+        state.read(
+            older,
+            |entries| shaped(entries, dialect).filter(has_gone).collect_vec(),
+            |day, runs| {
+                for (id, entry) in runs {
+                    gone.entry(id).or_default().entry(day).or_default().add(&entry, usual_billing);
+                }
+            },
+        )?;
+        let whole = total(self.days.values().map(|day| day.spend));
+        let is_rare = |(_, series): &(String, Series)| {
+            let share = total(series.values().map(|day| day.usage.spend())).weight_in(&whole);
+            series.len() <= RARE_DAYS && share >= Some(RARE_SHARE)
+        };
+        Ok(gone.into_iter().filter(is_rare).map(|(id, _)| id).collect())
     }
 
     /// Days in a row with no statements, where the same weekday had some a week before, or else is a working day.

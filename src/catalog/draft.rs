@@ -1,6 +1,6 @@
 //! What the rows of catalog exports say about one table.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
@@ -18,10 +18,11 @@ pub(super) struct Draft {
     columns: BTreeMap<Name, DraftColumn>,
     /// By partition and part: rows, bytes and blocks.
     parts: BTreeMap<(String, String), [Option<u64>; 3]>,
-    /// The layout, where the export has it as SQL.
-    clauses: BTreeSet<String>,
+    /// The layout, where the export has it as SQL, by each clause's keywords. A later export replaces an earlier one.
+    clauses: BTreeMap<&'static str, String>,
     /// Redshift's first sort key, and how many there are.
     first_sort_key: Option<(Name, u64)>,
+    sorts_automatically: bool,
     indexed: Vec<Name>,
 }
 
@@ -114,8 +115,9 @@ impl Draft {
                 Some(names) => names.replace(['"', '\'', '[', ']'], ""),
                 None => text.into(),
             });
-            self.clauses.extend(value.filter(|value| !value.is_empty()).map(|value| format!("{clause} {value}")));
+            self.clauses.extend(value.filter(|value| !value.is_empty()).map(|value| (clause, value)));
         }
+        self.sorts_automatically |= facts.text(Fact::FirstSortKey).is_some_and(|key| key.starts_with("AUTO(SORTKEY"));
         // `AUTO(SORTKEY(column))`; a bare `AUTO(SORTKEY)` has chosen none yet.
         let first =
             facts.text(Fact::FirstSortKey).map(|key| key.trim_start_matches("AUTO(SORTKEY").trim_matches(['(', ')']));
@@ -164,9 +166,10 @@ impl Draft {
         if columns.iter().any(|(_, column)| column.cluster_position.is_some_and(i64::is_negative)) {
             table.layout.order = Order::ZOrder;
         }
+        table.options.extend(self.sorts_automatically.then(|| ("sortkey".into(), "auto".into())));
         let distributing = columns.iter().filter(|(_, column)| column.distributes);
         table.options.extend(distributing.map(|(name, _)| ("distkey".into(), name.to_string())));
-        self.clauses.iter().for_each(|clause| ddl::add_clauses(table, clause, dialect));
+        self.clauses.iter().for_each(|(clause, value)| ddl::add_clauses(table, &format!("{clause} {value}"), dialect));
         if let Some((first, count)) = self.first_sort_key.as_ref().filter(|_| table.layout.cluster.is_empty()) {
             table.layout.cluster.push(key(first));
             return (*count > 1)

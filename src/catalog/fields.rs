@@ -50,7 +50,7 @@ const NAMES: [(Fact, &str); 37] = [
     (Fact::Schema, "table_schema dataset_id schema_name schema"),
     (Fact::Table, "table_name table table_id"),
     (Fact::Name, "name"),
-    (Fact::Ddl, "ddl create_table_query createtab_stmt query statement"),
+    (Fact::Ddl, "ddl create_table_query createtab_stmt create_table create_view query statement"),
     (Fact::ViewText, "view_definition definition as_select"),
     (Fact::Kind, "table_type"),
     (Fact::Deleted, "deleted"),

@@ -26,26 +26,33 @@ const PROBLEMS_SHOWN: usize = 5;
 /// The tables of `files`, and warnings. `fallback` supplies the tables, columns and sizes that the files lack.
 pub fn read(files: &[PathBuf], fallback: Vec<Table>, dialect: Dialect) -> Result<(Catalog, Vec<String>)> {
     let (mut found, bar) = (Found::default(), input::reading("schema", files, 1));
+    let mut without_tables = Vec::new();
     for path in files {
-        let problems = found.problems.len();
+        let (problems, mut has_no_rows) = (found.problems.len(), false);
         let facts = match Source::open_with_bar(path, &Hints { known: &fields::is_known, wrappers: &["data"] }, &bar)? {
             Source::Text(text) => found.add_ddl(path, ddl::read(&text.into_string()?, dialect), 0, None),
             Source::Records(records) if iceberg::is_metadata(&records) => {
                 let tables = iceberg::read(records, dialect)?;
                 found.add_ddl(path, ddl::Definitions { tables, problems: Vec::new() }, 0, None)
             }
-            Source::Records(records) => found.add_records(records, dialect)?,
+            Source::Records(records) => {
+                let (rows, used) = found.add_records(records, dialect)?;
+                has_no_rows = rows == 0;
+                used
+            }
         };
         if facts == 0 {
             let why = found.problems.get(problems).cloned();
-            found.empty.push(why.unwrap_or_else(|| format!("{}: it defines no table or view", path.display())));
+            let why = why.unwrap_or_else(|| format!("{}: it defines no table or view", path.display()));
+            // The export of a warehouse's views may well be empty.
+            found.problems.extend((!has_no_rows).then(|| why.clone()));
+            without_tables.push(why);
         }
     }
-    if let Some(why) = found.empty.first().filter(|_| found.empty.len() == files.len() && fallback.is_empty()) {
+    if let Some(why) = without_tables.first().filter(|_| without_tables.len() == files.len() && fallback.is_empty()) {
         return Err(Error::usage(format!("{why}; a schema is CREATE statements, a catalog export or dbt's artifacts")));
     }
-    let Found { defined, drafts, mut problems, empty } = found;
-    problems.extend(empty);
+    let Found { defined, drafts, mut problems } = found;
     let mut tables = defined.into_values().collect_vec();
     let from_ddl = tables.len();
     // One export may name a table in full and another by its schema alone, so the fullest names go first.
@@ -139,8 +146,6 @@ struct Found {
     defined: BTreeMap<TableName, Table>,
     drafts: BTreeMap<TableName, Draft>,
     problems: Vec<String>,
-    /// Why each file that gave nothing did not.
-    empty: Vec<String>,
 }
 
 impl Found {
@@ -159,11 +164,12 @@ impl Found {
         count
     }
 
-    /// Gives the number of rows that said something.
-    fn add_records(&mut self, records: Records, dialect: Dialect) -> Result<usize> {
+    /// Gives the number of rows, and of those that said something.
+    fn add_records(&mut self, records: Records, dialect: Dialect) -> Result<(usize, usize)> {
         let (path, places) = (records.path().to_path_buf(), Places::of(&records));
-        let (mut scripts, mut used) = (Vec::new(), 0);
+        let (mut scripts, mut rows, mut used) = (Vec::new(), 0, 0);
         records.for_each(&places.fields, |row| {
+            rows += 1;
             let row = match row.and_then(Row::intact) {
                 Ok(row) => row,
                 Err(bad) => {
@@ -191,7 +197,8 @@ impl Found {
         })?;
         let read: Vec<_> =
             scripts.into_par_iter().map(|(script, line, name)| (ddl::read(&script, dialect), line, name)).collect();
-        Ok(used + read.into_iter().map(|(read, line, name)| self.add_ddl(&path, read, line, name)).sum::<usize>())
+        let defined: usize = read.into_iter().map(|(read, line, name)| self.add_ddl(&path, read, line, name)).sum();
+        Ok((rows, used + defined))
     }
 }
 

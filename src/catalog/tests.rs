@@ -96,6 +96,23 @@ fn a_short_name_finds_one_table_or_says_that_it_cannot() {
 }
 
 #[test]
+fn an_export_with_no_rows_is_no_problem_and_the_later_of_two_wins() {
+    let tables = |key| format!("table_schema,table_name,clustering_key\nS,T,LINEAR({key})");
+    let views = "table_schema,table_name,view_definition\n";
+    assert_eq!(cluster(&table(Dialect::Snowflake, &[&tables("Z"), views, &tables("A"), ""], "T")), "A");
+}
+
+#[test]
+fn an_automatic_sort_key_and_saved_ddl_are_known() {
+    let found = table(Dialect::Redshift, &["schema,table,sortkey1\ns,t,AUTO(SORTKEY)"], "t");
+    assert_eq!(found.options, [("sortkey".into(), "auto".into())]);
+    assert_eq!(
+        table(Dialect::Trino, &["\"Create Table\"\n\"CREATE TABLE s.t (\n a bigint)\"\n"], "t").columns.len(),
+        1
+    );
+}
+
+#[test]
 fn a_file_that_defines_nothing_is_an_error() {
     let error = catalog(Dialect::BigQuery, &["name,price\ntea,3"]).unwrap_err().to_string();
     assert!(error.contains("defines no table or view"), "{error}");

@@ -28,16 +28,23 @@ pub fn run(args: Args, common: &Common) -> Result<Outcome> {
     let mut config = common.config(&args.log)?;
     config.schema.extend(args.artifacts);
     let no_project = || Error::usage("no manifest.json was found; name dbt's target/ folder");
-    let (review, warnings) = match Evidence::load(config.clone()) {
-        Ok(evidence) if evidence.project.is_none() => return Err(no_project()),
-        Ok(evidence) => (pipeline::review(&evidence), evidence.warnings),
-        // There is no engine or no workload, and the artifacts alone need neither.
-        Err(Error::Usage(_)) if config.logs.is_empty() => {
-            let project = dbt::read(input::expand(&config.schema)?)?.0.ok_or_else(no_project)?;
-            (pipeline::review_project(&project, &config), project.warnings)
+    let (review, warnings) = if config.logs.is_empty() {
+        // The review needs no workload of compiled models, and without an engine it takes the artifacts alone.
+        let (project, files) = dbt::read(input::expand(&config.schema)?)?;
+        let project = project.ok_or_else(no_project)?;
+        match config.engine.or(project.engine()) {
+            Some(_) => review_with_warnings(Evidence::of_schema(config, Some(project), &files)?),
+            None => (pipeline::review_project(&project, &config), project.warnings),
         }
-        Err(error) => return Err(error),
+    } else {
+        review_with_warnings(
+            Some(Evidence::load(config)?).filter(|found| found.project.is_some()).ok_or_else(no_project)?,
+        )
     };
     warnings.iter().for_each(|warning| warn(warning));
     common.print(&review).map(|()| Outcome::Done)
+}
+
+fn review_with_warnings(evidence: Evidence) -> (pipeline::Review, Vec<String>) {
+    (pipeline::review(&evidence), evidence.warnings)
 }

@@ -162,6 +162,10 @@ impl LogSettings {
         (self.users.is_empty() || among(&self.users)) && !among(&self.exclude_users)
     }
 
+    pub fn admits_every_reader(&self) -> bool {
+        self.users.is_empty() && self.exclude_users.is_empty() && self.tables.is_empty()
+    }
+
     pub fn admits_table(&self, table: &TableName) -> bool {
         self.tables.is_empty() || (0..table.0.len()).any(|from| self.tables.matches(&table.0[from..].join(".")))
     }

@@ -18,6 +18,7 @@ pub use self::log::*;
 use crate::error::{Error, Result};
 use crate::model::EngineName;
 
+const MOST_BYTES: u64 = 16 << 20;
 const MOST_ROWS: u64 = 100_000_000_000_000;
 
 /// Everything that a run can be told. `docs/config.md` describes each setting.
@@ -99,8 +100,13 @@ impl Config {
     pub fn load(path: &Path) -> Result<Config> {
         let mut text = String::new();
         std::fs::File::open(path)
-            .and_then(|file| encoding_rs_io::DecodeReaderBytes::new(file).read_to_string(&mut text))
+            .and_then(|file| {
+                encoding_rs_io::DecodeReaderBytes::new(file).take(MOST_BYTES + 1).read_to_string(&mut text)
+            })
             .map_err(|why| Error::file(path, format!("cannot read the config: {why}")))?;
+        if text.len() as u64 > MOST_BYTES {
+            return Err(Error::file(path, "this is over the limit of 16 MiB for a config"));
+        }
         let mut config: Config = toml::from_str(&text).map_err(|why| Error::file(path, why.to_string().trim_end()))?;
         config.check().map_err(|why| Error::file(path, why))?;
         let folder = path.parent().unwrap_or(Path::new(""));

@@ -12,6 +12,7 @@ use serde::de::DeserializeOwned;
 use super::artifacts::{Catalog, Declared, Manifest, NodeResult, RunResults};
 use super::{Build, Kind, Project, Run};
 use crate::error::{Error, Result};
+use crate::input;
 use crate::model::TableName;
 use crate::model::units::counted;
 
@@ -73,7 +74,7 @@ fn artifact(path: &Path) -> Option<Artifact> {
         return None;
     }
     let mut head = Vec::new();
-    File::open(path).ok()?.take(512).read_to_end(&mut head).ok()?;
+    input::decoded(File::open(path).ok()?).take(512).read_to_end(&mut head).ok()?;
     let head = String::from_utf8_lossy(&head);
     let by_name = || path.file_stem()?.to_str().filter(|_| path.with_file_name("manifest.json").exists());
     match head.split_once("schemas.getdbt.com/dbt/").and_then(|(_, rest)| rest.split('/').next()).or_else(by_name)? {
@@ -85,8 +86,9 @@ fn artifact(path: &Path) -> Option<Artifact> {
 }
 
 fn parse<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    let bar = input::reading(&path.file_name().unwrap_or_default().to_string_lossy(), &[path.into()], 1);
     let file = File::open(path).map_err(|why| Error::file(path, why))?;
-    serde_json::from_reader(BufReader::new(file))
+    serde_json::from_reader(BufReader::with_capacity(1 << 16, input::decoded(bar.wrap_read(file))))
         .map_err(|why| Error::file(path, format!("cannot read this dbt artifact: {why}; have dbt write it again")))
 }
 

@@ -1,6 +1,7 @@
 //! The project's relations as tables and views.
 
 use itertools::Itertools;
+use rayon::prelude::*;
 
 use super::artifacts::Stored;
 use super::{Kind, Materialized, Node, Project};
@@ -10,8 +11,8 @@ use crate::sql;
 
 pub fn catalog(project: &Project, engine: &dyn Engine) -> Vec<Table> {
     // A source may name a table that a model builds, and the model knows more.
-    let nodes = project.nodes.iter().sorted_by_key(|node| node.kind == Kind::Source);
-    nodes.filter_map(|node| table(project, engine, node)).unique_by(|table| table.name.clone()).collect()
+    let nodes = project.nodes.iter().sorted_by_key(|node| node.kind == Kind::Source).unique_by(|node| &node.table);
+    nodes.collect_vec().into_par_iter().filter_map(|node| table(project, engine, node)).collect()
 }
 
 fn table(project: &Project, engine: &dyn Engine, node: &Node) -> Option<Table> {

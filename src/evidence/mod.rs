@@ -8,7 +8,7 @@ use crate::config::{Config, TableSettings};
 use crate::engine::{self, Engine};
 use crate::error::{Error, Result};
 use crate::log::{Entry, LeftOut, Log};
-use crate::model::{Catalog, EngineName, Statement, Table, TableName, units};
+use crate::model::{Catalog, Statement, Table, TableName, units};
 use crate::sql::fingerprint::mask;
 use crate::workload::{Builder, Prepared, Run, Sampling, Shape, Workload};
 use crate::{catalog, dbt, input};
@@ -38,18 +38,18 @@ impl Evidence {
             return Evidence::of_schema(config, project, &files).map(Evidence::with_compiled_models);
         }
         let log = Log::open(&config, project.as_ref().and_then(dbt::Project::engine))?;
-        let mut evidence = Evidence::of_schema(Config { engine: Some(log.engine), ..config.clone() }, project, &files)?;
+        let evidence = Evidence::of_schema(Config { engine: Some(log.engine), ..config.clone() }, project, &files)?;
         let dialect = evidence.engine.dialect();
         let mut builder = Builder::new(&config, &*evidence.engine, sampling);
         let prepare = |entry: &Entry| Prepared::of(entry, &config, dialect, sampling);
         let notes = log.read(dialect, prepare, |entry, prepared| builder.add(entry, prepared))?;
-        evidence.workload = builder.finish(&evidence.catalog);
-        evidence.workload.coverage.caveats.extend(notes.caveats);
+        let mut workload = builder.finish(&evidence.catalog);
+        workload.coverage.caveats.extend(notes.caveats);
+        let mut evidence = evidence.with_workload(workload);
         if evidence.workload.shapes.is_empty() {
             return Err(evidence.nothing_usable(&notes.warnings));
         }
         evidence.warnings.extend(notes.warnings);
-        evidence.check_settings();
         Ok(evidence)
     }
 
@@ -59,7 +59,8 @@ impl Evidence {
         Evidence::of_schema(config, project, &files)
     }
 
-    fn of_schema(mut config: Config, project: Option<dbt::Project>, files: &[PathBuf]) -> Result<Evidence> {
+    /// As `without_log`, for a schema that is already sorted into dbt's artifacts and other `files`.
+    pub fn of_schema(mut config: Config, project: Option<dbt::Project>, files: &[PathBuf]) -> Result<Evidence> {
         let adapter = project.as_ref().and_then(dbt::Project::engine);
         let name = match config.engine {
             Some(name) => name,
@@ -76,15 +77,15 @@ impl Evidence {
         Ok(Evidence { config, engine, catalog, workload: Workload::default(), project, warnings, configured })
     }
 
-    fn with_compiled_models(mut self) -> Evidence {
+    fn with_compiled_models(self) -> Evidence {
         let models = self.project.iter().flat_map(dbt::Project::compiled);
-        self.workload = self.workload_of(
-            models
-                .map(|(node, sql)| Entry { labels: vec![("node_id".into(), node.id.to_string())], ..Entry::new(sql) }),
-        );
-        self.workload.coverage.caveats.push(dbt::NO_LOG.into());
-        self.check_settings();
-        self
+        let entry = |(node, sql): (&dbt::Node, &str)| Entry {
+            labels: vec![("node_id".into(), node.id.clone())],
+            ..Entry::new(sql)
+        };
+        let mut workload = self.workload_of(models.map(entry));
+        workload.coverage.caveats.push(dbt::NO_LOG.into());
+        self.with_workload(workload)
     }
 
     /// A workload of entries that come from elsewhere than the config's logs, over this catalog. It may be empty.
@@ -97,16 +98,11 @@ impl Evidence {
         builder.finish(&self.catalog)
     }
 
-    /// As `load`, with `entries` in place of the config's logs. The workload may be empty.
-    pub fn from_entries(
-        config: Config,
-        engine: EngineName,
-        entries: impl IntoIterator<Item = Entry>,
-    ) -> Result<Evidence> {
-        let mut evidence = Evidence::without_log(Config { engine: Some(engine), ..config })?;
-        evidence.workload = evidence.workload_of(entries);
-        evidence.check_settings();
-        Ok(evidence)
+    /// With a workload that was built over this catalog.
+    pub fn with_workload(mut self, workload: Workload) -> Evidence {
+        self.workload = workload;
+        self.check_settings();
+        self
     }
 
     /// One run's scans and writes, with its own literals and date. They are in the order of the shape's.

@@ -25,7 +25,7 @@ pub use paths::expand;
 pub use progress::{progress, reading};
 use rayon::prelude::*;
 pub use records::{Chunk, Hints, Records, Source};
-pub use stream::{Text, read_text};
+pub use stream::{Text, decoded, read_text};
 pub use values::Values;
 
 use crate::error::Result;

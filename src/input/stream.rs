@@ -97,10 +97,10 @@ pub(super) fn open(path: &Path, bar: &ProgressBar) -> Result<Opened> {
             let mut copy = tempfile::tempfile()?;
             return io::copy(&mut source, &mut copy).map(|_| Opened::Parquet(copy, ProgressBar::hidden()));
         }
-        let decoded = encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
+
         Ok(Opened::Text(Text {
             path: path.into(),
-            bytes: Box::new(decoded),
+            bytes: Box::new(decoded(source)),
             buffer: Vec::new(),
             ended: false,
             line: 1,
@@ -108,6 +108,11 @@ pub(super) fn open(path: &Path, bar: &ProgressBar) -> Result<Opened> {
         }))
     };
     open().map_err(|why| unreadable(path, why))
+}
+
+/// Without a byte-order mark, and as UTF-8 where one says UTF-16.
+pub fn decoded(bytes: impl Read) -> impl Read {
+    encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
 }
 
 fn unreadable(path: &Path, why: io::Error) -> Error {

@@ -106,6 +106,9 @@ fn judge(sources: &Sources, subject: &Subject) -> Option<Materialization> {
     let options = unit.and_then(|unit| lifetimes(sources, subject, unit, is_table)).unwrap_or_default();
     let outcome = |option: &Lifetime| option.cost.unwrap_or(option.total);
     let (advice, reason) = match &options[..] {
+        _ if is_table && has_log && !sources.config.log.admits_every_reader() => {
+            (Choice::NeedsData, "it is built more often than it is read, but the log's filters may hide readers")
+        }
         _ if is_table && has_log => (Choice::View, "it is built more often than the log shows it read"),
         _ if is_table => {
             (Choice::NeedsData, "dbt builds it more often than it reads it; a query log would show its other readers")

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
+use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -66,7 +67,8 @@ struct Graph<'a> {
 pub fn subjects<'a>(sources: &Sources<'a>) -> Vec<Subject<'a>> {
     let nodes = &sources.project.nodes;
     let dialect = sources.evidence.map_or(Dialect::Trino, |evidence| evidence.engine.dialect());
-    let whole = nodes.iter().map(|node| Operations::of(node.sql.as_deref().unwrap_or_default(), dialect)).collect_vec();
+    let whole: Vec<_> =
+        nodes.par_iter().map(|node| Operations::of(node.sql.as_deref().unwrap_or_default(), dialect)).collect();
     let own = |(index, node): (usize, &Node)| {
         let pasted = node.parents.iter().filter(|&&parent| nodes[parent].materialized == Materialized::Ephemeral);
         pasted.fold(whole[index], |own, &parent| own.without(whole[parent]))

@@ -93,10 +93,14 @@ fn shape_key(entry: &Entry, found: &Fingerprint) -> u128 {
 }
 
 fn short_id(key: u128) -> String {
-    format!("{:012x}", key >> 80)
+    format!("{:012x}", (key >> 80) as u64)
 }
 
 impl Prepared {
+    pub fn shape_id(&self) -> String {
+        short_id(self.key)
+    }
+
     pub fn of(entry: &Entry, config: &Config, dialect: Dialect, sampling: Sampling) -> Prepared {
         if !matches!(entry.left_out, None | Some(LeftOut::CacheHit | LeftOut::ScriptParent)) {
             return Prepared::default();
@@ -133,13 +137,18 @@ impl<'a> Builder<'a> {
         }
     }
 
-    pub fn add(&mut self, mut entry: Entry, prepared: Prepared) {
+    pub fn add(&mut self, entry: Entry, prepared: Prepared) {
+        if entry.left_out != Some(LeftOut::OutsideWindow) {
+            self.ledger.see(&entry);
+        }
+        self.add_from_before(entry, prepared);
+    }
+
+    /// Counts an entry without taking its day for one that the log covers.
+    pub fn add_from_before(&mut self, mut entry: Entry, prepared: Prepared) {
         self.entries += 1;
         if entry.usage.billing == Billing::Unstated {
             entry.usage.billing = self.usual_billing;
-        }
-        if entry.left_out != Some(LeftOut::OutsideWindow) {
-            self.ledger.see(&entry);
         }
         if let Some(table) =
             entry.destination.take().filter(|_| matches!(entry.left_out, None | Some(LeftOut::NotAQuery)))
@@ -251,7 +260,8 @@ impl<'a> Builder<'a> {
         coverage.unparsed = self.costliest(unparsed, &coverage);
         coverage.ambiguous = ambiguous.into_iter().take(AMBIGUOUS_SHOWN).collect();
         let known = |name: &TableName| catalog.get(name).map_or(names.full(name), |table| &table.name).clone();
-        let job_writes = self.job_writes.iter().map(|(name, &count)| (known(name), count)).collect();
+        let mut job_writes = BTreeMap::new();
+        self.job_writes.iter().for_each(|(name, count)| *job_writes.entry(known(name)).or_default() += count);
         Workload { coverage, shapes, tables: tables.into_iter().collect(), job_writes, names }
     }
 

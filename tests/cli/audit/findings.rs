@@ -203,6 +203,7 @@ fn a_rare_costly_shape_outlives_the_window_and_a_cheap_one_does_not() {
     let tables = |from: i64, to: i64| {
         let report = night(&folder, &(from..to).map(steady).join("")).1;
         assert_eq!(report["log"]["days"], 30.0);
+        assert!(!report["log"]["caveats"].to_string().contains("exports are missing"));
         report["tables"].as_array().unwrap().iter().map(|table| table["name"].as_str().unwrap()).sorted().join(" ")
     };
     assert_eq!(tables(1, 40), "p.d.quarterly p.d.steady");
@@ -242,4 +243,18 @@ fn advice_changes_only_on_the_third_night_of_being_beaten() {
         (layout.contains("placed"), ids(&report, "new").len())
     });
     assert_eq!(nights.collect_vec(), [(false, 1), (false, 0), (false, 0), (false, 0), (true, 1), (true, 0)]);
+}
+
+#[test]
+fn runs_from_before_a_change_are_not_held_against_the_new_layout() {
+    let folder = with_sample();
+    let rows = |number, bytes| {
+        let mut days = (0..).map(|nth| day(-20 * nth - 10));
+        let mut query = || format!("SELECT SUM(total) FROM p.d.orders WHERE placed = '{}'", days.next().unwrap());
+        jobs(number, "orders", 30, || (bytes, query()))
+    };
+    let verdict = |rows: String| night(&folder, &rows).1["tables"][0]["verdict"].clone();
+    assert_eq!(verdict(rows(0, ORDER_ROWS * 16)), "change");
+    folder.write("schema.sql", format!("{ORDERS} PARTITION BY placed"));
+    assert_eq!([1, 2].map(|number| verdict(rows(number, ORDER_ROWS * 16 / 730))), ["keep"; 2]);
 }
