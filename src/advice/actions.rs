@@ -48,7 +48,12 @@ pub fn ranked_actions(evidence: &Evidence, tables: &[TableAdvice], findings: &[F
         })
     });
     let tariff = evidence.engine.tariff();
-    let fixes = findings.iter().enumerate().map(|(index, finding)| {
+    // A key that the recommended layout drops needs no fix of its own.
+    let is_settled = |finding: &Finding| {
+        let plan = plans.get(&finding.table).filter(|_| finding.id == "unused-key");
+        plan.zip(finding.column.as_ref()).is_some_and(|((_, plan), column)| !plan.layout.may_name(column))
+    };
+    let fixes = findings.iter().enumerate().filter(|(_, finding)| !is_settled(finding)).map(|(index, finding)| {
         let left = plans.get(&finding.table).map_or(1.0, |(current, plan)| share_left(finding, current, plan));
         let (billing, price) = match price_of(&finding.spend, &tariff) {
             (cash, Some(capacity)) if cash.is_none_or(|cash| cash < capacity) => {

@@ -8,14 +8,14 @@ use rustc_hash::FxHashMap;
 
 use super::modelling::arrange;
 use super::study::Study;
+use crate::config::Objective;
 use crate::cost::CostModel;
-use crate::model::Layout;
+use crate::model::{Layout, Order};
 use crate::search::{self, Limits, Request, complexity};
 use crate::simulate::{Arrangement, Options, Read, Simulator};
 
 const MOST_SEARCH_READS: usize = 800;
-/// An intricate layout has to beat the best simple one by this share.
-const SIMPLE_MARGIN: f64 = 0.02;
+
 /// A skip index has to save this share.
 const INDEX_MARGIN: f64 = 0.003;
 
@@ -32,6 +32,21 @@ pub struct Choice {
     pub simulations: usize,
     /// The rows and reads that the search did not see.
     held_out: (std::ops::Range<usize>, Vec<Read>),
+}
+
+/// An intricate layout has to beat the best simple one by this share.
+fn simple_margin(objective: Objective) -> f64 {
+    if objective == Objective::Bytes { 0.02 } else { 0.1 }
+}
+
+/// Along a curve, the order of the keys hardly matters.
+fn is_same(a: &Layout, b: &Layout) -> bool {
+    let has_keys = |a: &Layout, b: &Layout| a.cluster.iter().all(|key| b.cluster.contains(key));
+    a == b
+        || a.order != Order::Linear
+            && (a.order, &a.partition) == (b.order, &b.partition)
+            && has_keys(a, b)
+            && has_keys(b, a)
 }
 
 impl Study<'_> {
@@ -59,10 +74,13 @@ impl Study<'_> {
 
         let layouts =
             found.simple.iter().map(|layout| (layout, true)).chain(found.others.iter().map(|layout| (layout, false)));
-        let layouts = layouts
-            .unique_by(|(layout, _)| *layout)
-            .filter(|(layout, _)| **layout != subject.table.layout)
-            .collect_vec();
+        let layouts = layouts.fold(Vec::<(&Layout, bool)>::new(), |mut distinct, (layout, is_simple)| {
+            let mut known = distinct.iter().map(|known| known.0).chain([&subject.table.layout]);
+            if !known.any(|known| is_same(known, layout)) {
+                distinct.push((layout, is_simple));
+            }
+            distinct
+        });
         let finalists = layouts.into_par_iter().filter_map(|(layout, is_simple)| {
             let arrangement = arrange(&self.estimator.simulator, layout).ok()?;
             let fits = layout.partition == subject.table.layout.partition
@@ -70,7 +88,7 @@ impl Study<'_> {
             fits.then(|| Finalist { score: self.score(&arrangement), arrangement, is_simple })
         });
         let handicapped = finalists.map(|finalist| {
-            let margin = if finalist.is_simple { 1.0 } else { 1.0 + SIMPLE_MARGIN };
+            let margin = if finalist.is_simple { 1.0 } else { 1.0 + simple_margin(self.cost.objective) };
             let layout = finalist.arrangement.layout();
             let handicap = self.block_size_hedge(&simulator, &layout) * complexity(&layout, &subject.table.layout);
             (finalist.score * handicap * margin, finalist)

@@ -37,6 +37,15 @@ impl Study<'_> {
         if let Some(why) = &self.unknown_key {
             add(Weight::Blocks, format!("Today's layout is simulated without one of its keys: {why}."), "");
         }
+        if subject.keys_are_unknown {
+            // With no schema at all, the table is the user's to know. A schema that hides keys needs the log's support.
+            let is_unchecked = self.calibration.is_none() && evidence.catalog.get(&subject.name).is_some();
+            add(
+                if is_unchecked { Weight::Blocks } else { Weight::Caveat },
+                "The schema does not show whether the table has keys today; it is taken to have none.".into(),
+                "Add the table's full CREATE TABLE statement, as the warehouse shows it, to `schema`.",
+            );
+        }
         if subject.rows_are_unknown {
             let weight = if evidence.config.objective == Objective::Cost { Weight::Blocks } else { Weight::Caveat };
             let step =

@@ -63,7 +63,7 @@ pub fn carry_over_joins(
             .iter()
             .flat_map(|(_, _, key, filter)| filter.tests().into_iter().map(|test| &test.column).chain([*key]));
         let named: BTreeSet<_> = named.map(|name| name.to_lowercase()).collect();
-        let profile = Profile::read(path, &table, &|name| named.contains(&name.to_lowercase()))?;
+        let profile = Profile::read(path, &table, &|name| named.contains(&name.to_lowercase()), false)?;
         let table_rows = settings.rows.or(table.rows).unwrap_or(profile.file_rows) as f64;
         // Only the smaller side of a join is built first, and so can narrow the other.
         if table_rows > fact_rows / 10.0 {

@@ -83,7 +83,7 @@ pub fn advise_with(evidence: &Evidence, incumbents: &BTreeMap<TableName, Incumbe
     };
     let bar =
         progress("Searching layouts", tallies.tables.iter().filter(|table| is_sampled(&table.name)).count() as u64, 1);
-    bar.tick();
+    bar.enable_steady_tick(std::time::Duration::from_millis(200));
     let tables = tallies.tables.into_par_iter().map(|tally| {
         let (incumbent, step) = (incumbents.get(&tally.name), is_sampled(&tally.name));
         verdict::advise_table(evidence, tally, incumbent).inspect(|_| bar.inc(step.into()))

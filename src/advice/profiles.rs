@@ -1,19 +1,18 @@
 //! What `prunewise profile` says of each sampled column.
 
 use std::cmp::Reverse;
-use std::path::Path;
 
 use itertools::Itertools;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::subject::{Subject, table_named};
+use super::subject::Subject;
 use crate::error::{Error, Result};
 use crate::evidence::Evidence;
-use crate::input;
+
 use crate::keys::admitted;
-use crate::model::{Table, TableName, Type, Value, ValueSet};
-use crate::profile::{ColumnProfile, DistinctCounter, Ranked, distinct_in_table};
+use crate::model::{TableName, Type, Value, ValueSet};
+use crate::profile::{ColumnProfile, Ranked, distinct_in_table};
 use crate::search::bucket_proposals;
 
 /// A float with more distinct values than this is too fine to be a key as it is.
@@ -76,22 +75,10 @@ pub fn profiles(evidence: &Evidence, only: Option<&TableName>) -> Result<Profile
         .filter(|name| only.is_none_or(|only| only.resembles(name)));
     let (mut tables, mut warnings) = (Vec::new(), Vec::new());
     for name in configured {
-        let Some(subject) = Subject::load(evidence, &evidence.table_named(&name).unwrap_or(name), &|_| true)? else {
+        let Some(subject) = Subject::with_every_column(evidence, &evidence.table_named(&name).unwrap_or(name))? else {
             continue;
         };
-        let counts = match &subject.settings.sample {
-            Some(path) if subject.profile.file_rows > subject.profile.rows as u64 => {
-                distinct_counts(path, &table_named(evidence, &subject.name))?
-            }
-            _ => Vec::new(),
-        };
-        let columns = subject
-            .profile
-            .columns
-            .par_iter()
-            .enumerate()
-            .map(|(index, column)| summary(evidence, &subject, column, counts.get(index).copied()));
-        let columns = columns.collect();
+        let columns = subject.profile.columns.par_iter().map(|column| summary(evidence, &subject, column)).collect();
         warnings.extend(subject.profile.warnings);
         tables.push(TableProfile {
             name: subject.name,
@@ -109,23 +96,11 @@ pub fn profiles(evidence: &Evidence, only: Option<&TableName>) -> Result<Profile
     Ok(Profiles { version: 1, tables, warnings })
 }
 
-/// Over every row of a sample that is too large to keep.
-fn distinct_counts(path: &Path, table: &Table) -> Result<Vec<f64>> {
-    let mut counters: Vec<DistinctCounter> = Vec::new();
-    input::stream_columns(path, &|name| table.column(name).map(|column| column.kind), |batch| {
-        counters.resize_with(batch.columns.len(), DistinctCounter::default);
-        counters
-            .par_iter_mut()
-            .zip(&batch.columns)
-            .for_each(|(counter, column)| column.values.iter().flatten().for_each(|value| counter.insert(&value)));
-    })?;
-    Ok(counters.into_iter().map(DistinctCounter::count).collect())
-}
-
-fn summary(evidence: &Evidence, subject: &Subject, column: &ColumnProfile, counted: Option<f64>) -> ColumnSummary {
+fn summary(evidence: &Evidence, subject: &Subject, column: &ColumnProfile) -> ColumnSummary {
     let ranked = column.ranked.as_deref();
-    let in_sample =
-        ranked.map(|ranked| counted.unwrap_or(ranked.values.len() as f64).min(subject.profile.file_rows as f64));
+    let in_sample = ranked.map(|ranked| {
+        column.distinct_in_file.unwrap_or(0.0).clamp(ranked.values.len() as f64, subject.profile.file_rows as f64)
+    });
     let distinct = ranked.zip(in_sample).map(|(ranked, seen)| {
         if subject.rows <= subject.profile.file_rows as f64 {
             seen

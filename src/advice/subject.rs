@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::evidence::Evidence;
 use crate::model::units::{count, counted, percent};
 use crate::model::{Column, Filter, Name, Table, TableName};
-use crate::profile::{Profile, Widths};
+use crate::profile::{Profile, Ranks, Widths};
 use crate::simulate::Read;
 use crate::statistics;
 
@@ -25,6 +25,8 @@ pub struct Subject {
     pub settings: TableSettings,
     pub profile: Profile,
     pub is_synthetic: bool,
+    /// The schema does not show whether the table has keys today, so it is taken to have none.
+    pub keys_are_unknown: bool,
     pub rows: f64,
     /// Nothing says how many rows the table has, so the sample stands for all of it.
     pub rows_are_unknown: bool,
@@ -45,17 +47,23 @@ pub fn table_named(evidence: &Evidence, name: &TableName) -> Table {
 
 impl Subject {
     /// `None` without a sample or statistics. `also` tells which columns to rank besides those that the log tests.
-    pub fn load(
-        evidence: &Evidence,
-        name: &TableName,
-        also: &(dyn Fn(&str) -> bool + Sync),
-    ) -> Result<Option<Subject>> {
+    pub fn load(evidence: &Evidence, name: &TableName, also: Ranks) -> Result<Option<Subject>> {
+        Subject::read(evidence, name, also, false)
+    }
+
+    /// With every column ranked, and its distinct values counted over the whole sample.
+    pub fn with_every_column(evidence: &Evidence, name: &TableName) -> Result<Option<Subject>> {
+        Subject::read(evidence, name, &|_| true, true)
+    }
+
+    fn read(evidence: &Evidence, name: &TableName, also: Ranks, counts_distinct: bool) -> Result<Option<Subject>> {
         let Some(settings) =
             evidence.settings(name).filter(|settings| settings.sample.is_some() || settings.statistics.is_some())
         else {
             return Ok(None);
         };
         let mut table = table_named(evidence, name);
+        let keys_are_unknown = evidence.catalog.get(name).is_none_or(|table| evidence.engine.may_hide_keys(table));
         let runs = sampled_runs(evidence, name);
         let scans = || runs.iter().flat_map(|run| &run.statement.scans).filter(|scan| scan.table == *name);
         let join_pruning_from = evidence.engine.storage(&table).join_pruning_from_bytes;
@@ -73,7 +81,7 @@ impl Subject {
                 let synthetic = statistics::synthesize(path, &table, SYNTHETIC_ROWS, &filters)?;
                 (Profile::of(synthetic.columns, &table, &ranks), Some(synthetic.table_rows))
             }
-            (path, _) => (Profile::read(&path.clone().unwrap_or_default(), &table, &ranks)?, None),
+            (path, _) => (Profile::read(&path.clone().unwrap_or_default(), &table, &ranks, counts_distinct)?, None),
         };
         if table.columns.is_empty() {
             let top_level = profile.columns.iter().filter(|column| !column.name.contains('.'));
@@ -141,6 +149,7 @@ impl Subject {
             settings: settings.clone(),
             profile,
             is_synthetic,
+            keys_are_unknown,
             rows,
             rows_are_unknown,
             widths,

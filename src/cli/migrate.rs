@@ -104,7 +104,7 @@ fn named(keys: &LayoutSql, name: &TableName, common: &Common) -> Result<Planned>
     let sample = evidence.settings(&table.name).and_then(|settings| settings.sample.as_ref());
     let sources = layout.partition.iter().flat_map(|key| key.expr.sources()).collect_vec();
     let is_source = |name: &str| sources.iter().any(|source| source.eq_ignore_ascii_case(name));
-    let profile = sample.filter(|_| !sources.is_empty()).map(|path| Profile::read(path, table, &is_source));
+    let profile = sample.filter(|_| !sources.is_empty()).map(|path| Profile::read(path, table, &is_source, false));
     let values = profile.transpose()?.map(|profile| migrate::partition_values(&profile, &layout));
     let mut migration = migrate::plan_in_slices(engine, table, &layout, &values.unwrap_or_default());
     migration.notes.extend(engine.cautions(table, &layout));

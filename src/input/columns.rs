@@ -82,11 +82,6 @@ pub fn observe_columns(
     Ok(whole.with_mean_widths())
 }
 
-/// Hands every row to `batch`, some thousands at a time and in order. The result describes them and holds no values.
-pub fn stream_columns(path: &Path, wanted: Declared, batch: impl FnMut(&Columns) + Send) -> Result<Columns> {
-    observe_columns(path, wanted, &|_| true, 0, batch)
-}
-
 impl Columns {
     /// While rows are being read, widths are totals.
     fn with_mean_widths(mut self) -> Columns {

@@ -18,7 +18,7 @@ mod survey;
 mod tests;
 mod values;
 
-pub use columns::{ColumnData, Columns, observe_columns, read_columns, stream_columns, value_width};
+pub use columns::{ColumnData, Columns, observe_columns, read_columns, value_width};
 pub use delimited::unescape;
 pub use fields::{BadRow, Fields, Row, field_key};
 pub use paths::expand;

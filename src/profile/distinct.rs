@@ -1,16 +1,15 @@
-//! Distinct counts: exact, then HyperLogLog++, and from a sample to its table.
+//! Distinct counts: exact, then HyperLogLog, and from a sample to its table.
 
-use std::hash::{BuildHasherDefault, Hash, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, Hasher};
 
-use hyperloglogplus::{HyperLogLog, HyperLogLogPlus};
-use rustc_hash::FxHashSet;
-use xxhash_rust::xxh3::Xxh3Default;
+use hyperloglogplus::{HyperLogLog, HyperLogLogPF};
+use rustc_hash::{FxBuildHasher, FxHashSet};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::Ranked;
 use crate::model::Value;
 
-/// The sketch is slow while it is sparse, so smaller counts stay in a set.
-const MOST_EXACT: usize = 50_000;
+const MOST_EXACT: usize = 5000;
 const FREQUENT_ROWS: f64 = 20.0;
 const PRECISION: u8 = 14;
 
@@ -32,19 +31,19 @@ impl Hasher for Prehashed {
 #[derive(Default)]
 pub struct DistinctCounter {
     exact: FxHashSet<u64>,
-    sketch: Option<HyperLogLogPlus<u64, BuildHasherDefault<Prehashed>>>,
+    sketch: Option<HyperLogLogPF<u64, BuildHasherDefault<Prehashed>>>,
 }
 
 impl DistinctCounter {
     pub fn insert(&mut self, value: &Value) {
-        let mut hasher = Xxh3Default::new();
-        value.hash(&mut hasher);
+        // The sketch needs its bits better mixed than the fast hash leaves them.
+        let hash = xxh3_64(&FxBuildHasher.hash_one(value).to_le_bytes());
         if let Some(sketch) = &mut self.sketch {
-            return sketch.insert(&hasher.finish());
+            return sketch.insert(&hash);
         }
-        self.exact.insert(hasher.finish());
+        self.exact.insert(hash);
         if self.exact.len() > MOST_EXACT {
-            self.sketch = HyperLogLogPlus::new(PRECISION, BuildHasherDefault::default()).ok();
+            self.sketch = HyperLogLogPF::new(PRECISION, BuildHasherDefault::default()).ok();
             if let Some(sketch) = &mut self.sketch {
                 std::mem::take(&mut self.exact).iter().for_each(|hash| sketch.insert(hash));
             }

@@ -42,8 +42,13 @@ pub fn savings(saving: &Saving, work_unit: &str) -> String {
         .filter(|cost| cost.1.abs() >= 0.005)
         .map(|(what, cost)| format!("{} more {what}", money(*cost)))
         .join(" and ");
-    let net =
-        if costs.is_empty() { String::new() } else { format!("; {} after {costs}", money(saving.monthly_net.likely)) };
+    let is_noticeable =
+        (saving.monthly_added_upkeep + saving.monthly_added_storage).abs() > 0.005 * saving.monthly_net.likely;
+    let net = if costs.is_empty() || !is_noticeable {
+        String::new()
+    } else {
+        format!("; {} after {costs}", money(saving.monthly_net.likely))
+    };
     let payback = match saving.payback_months {
         Some(months) if months < 1.0 => {
             format!("repaid in {}", counted((months * 30.0).ceil().max(1.0), "day", "days"))
