@@ -56,7 +56,7 @@ pub fn run(args: Args, common: &Common) -> Result<Outcome> {
     let write = |(path, (_, contents)): (&PathBuf, &(_, Vec<u8>))| output::to_file(path, |out| out.write_all(contents));
     // Some of the files would keep the next try from writing the rest.
     let remove_all = |_: &Error| paths.iter().for_each(|path| drop(std::fs::remove_file(path)));
-    paths.iter().zip(&files).try_for_each(write).inspect_err(remove_all)?;
+    output::uninterrupted(|| paths.iter().zip(&files).try_for_each(write).inspect_err(remove_all))?;
     let written = paths.iter().map(|path| format!("Wrote {}\n", path.display())).join("");
     common.write(&format!("{written}{next}\n")).map(|()| Outcome::Done)
 }

@@ -3,6 +3,12 @@
 use std::fs::File;
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{Arc, LazyLock};
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::{flag, low_level};
 
 use crate::error::{Error, Result};
 use crate::input;
@@ -75,6 +81,28 @@ fn place(path: &Path) -> io::Result<PathBuf> {
     })
 }
 
-fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
-    work()
+/// Makes a write past `ulimit -f` fail as on a full disk, where it would end the process.
+pub fn report_size_limits() {
+    #[cfg(unix)]
+    drop(flag::register(signal_hook::consts::SIGXFSZ, Arc::default()));
+}
+
+/// Holds Ctrl-C back until `work` is done, so that it leaves no draft behind.
+pub fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
+    static SIGNALS: LazyLock<(Arc<AtomicBool>, Arc<AtomicUsize>)> = LazyLock::new(|| {
+        let (is_idle, held) = (Arc::new(AtomicBool::new(true)), Arc::new(AtomicUsize::new(0)));
+        for signal in [SIGINT, SIGTERM] {
+            drop(flag::register_conditional_default(signal, is_idle.clone()));
+            drop(flag::register_usize(signal, held.clone(), signal as usize));
+        }
+        (is_idle, held)
+    });
+    let (is_idle, held) = &*SIGNALS;
+    let was_idle = is_idle.swap(false, SeqCst);
+    let result = work();
+    is_idle.store(was_idle, SeqCst);
+    if was_idle && let signal @ 1.. = held.load(SeqCst) {
+        drop(low_level::emulate_default_handler(signal as i32));
+    }
+    result
 }

@@ -28,7 +28,9 @@ impl Number {
         let unsigned = text.strip_prefix('-').unwrap_or(text);
         let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
         let digits = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());
-        if !whole.starts_with(|c: char| c.is_ascii_digit()) || whole.len() > 1 && whole.starts_with('0') {
+        // Java writes a decimal zero as `0E-18`.
+        let is_code = whole.len() > 1 && whole.starts_with('0') && !whole.starts_with("0E-");
+        if is_code || !whole.starts_with(|c: char| c.is_ascii_digit()) {
             return None;
         }
         let fraction = if digits(fraction) { fraction.trim_end_matches('0') } else { fraction };
@@ -163,7 +165,7 @@ mod tests {
             ("2025-01-01T10:00:00Z", "2025-01-01 10:00:00.000 UTC", true),
             ("0.9999999999999999", "1", true),
             ("1.2345678901234567e-300", "1.2345678901234e-300", true),
-            ("-0e0", "0", true),
+            ("0E-18", "0", true),
             ("1.00000000001e-300", "1.00000000002e-300", false),
             ("1e300", "1e301", false),
             ("1e-10", "-1e-10", false),

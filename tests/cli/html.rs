@@ -24,7 +24,7 @@ fn planted() -> Folder {
         let time = format!("2025-03-{:02} 10:00:00", 1 + nth / 12);
         serde_json::json!({"id": nth, "time": time, "user": ADDRESS, "labels": {"by": ADDRESS}, "query": query})
     };
-    folder.write("log.jsonl", (0..120).map(job).join("\n") + &format!("\n{{\"query\": \"{ADDRESS}"));
+    folder.write("log.jsonl", (0..120).map(job).join("\n") + &format!("\n{{\"query\": \"{ADDRESS}\n{}", job(0)));
     let row = |nth: u32| {
         let email = if nth.is_multiple_of(10) { ADDRESS.into() } else { format!("user{nth}@example.com") };
         format!("{email},2025-01-{:02},{}\n", random.u8(1..29), random.f64())

@@ -74,7 +74,12 @@ fn a_closed_pipe_ends_quietly() {
 fn a_full_disk_is_an_error_and_the_old_file_stays() {
     let folder = folder();
     let old = folder.write("out/report.html", "old");
-    for line in ["$0 tally > /dev/full", "$0 tally --format json --output /dev/full"] {
+    for line in [
+        "$0 tally > /dev/full",
+        "$0 tally --format json --output /dev/full",
+        "ulimit -f 1; $0 tally --format html --output out/report.html",
+        "ulimit -f 1; $0 init --example example",
+    ] {
         let (code, stderr) = shell(&folder, line);
         assert!(code == Some(2) && stderr.contains("cannot write"), "{line}: {code:?} {stderr}");
     }
@@ -89,4 +94,16 @@ fn bash_completes_a_command() {
     let line = "source <($0 completions bash); COMP_WORDS=(prunewise adv); COMP_CWORD=1; \
                 _prunewise prunewise adv prunewise; echo $COMPREPLY >&2";
     assert_eq!(shell(&folder(), line), (Some(0), "advise\n".into()));
+}
+
+#[cfg(unix)]
+#[test]
+fn an_interrupted_run_leaves_the_old_file_and_no_other() {
+    let folder = folder();
+    let old = folder.write("out/report.txt", "old");
+    // Opening the pipe waits for the reader, and the run then waits for the rest of its log.
+    let line = "mkfifo log; $0 tally log --output out/report.txt & exec 3> log; kill $!; wait $!";
+    assert_eq!(shell(&folder, line).0, Some(128 + 15));
+    assert_eq!(std::fs::read_to_string(old).unwrap(), "old");
+    assert_eq!(folder.path().join("out").read_dir().unwrap().count(), 1);
 }
