@@ -150,6 +150,7 @@ impl Draft {
         if has_ddl {
             return None;
         }
+        table.lacks_ddl = true;
         if self.kind != TableKind::Base {
             table.kind = self.kind.clone();
         }

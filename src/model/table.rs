@@ -18,6 +18,8 @@ pub struct Table {
     /// What the DDL says beyond columns and keys, with lower-case names and values as written:
     /// `require_partition_filter`, `engine`, `ttl`, `index_granularity` and the like.
     pub options: Vec<(String, String)>,
+    /// It is known from rows of a catalog export alone, with no CREATE statement.
+    pub lacks_ddl: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Default)]

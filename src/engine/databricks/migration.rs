@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Databricks, has_ddl, is_liquid};
+use super::{Databricks, is_liquid};
 use crate::engine::migration::{COPY_DIFFERS, WRITTEN_IN_SWAP, WRITTEN_SINCE};
 use crate::engine::rules::has_clause;
 use crate::engine::{Change, Migration, Rebuild, Spelling};
@@ -73,7 +73,8 @@ fn copy_and_swap(change: &Change) -> Migration {
     let has_any = |keyword| table.columns.iter().any(|column| has_clause(column, keyword));
     let reasons = [
         (
-            !has_ddl(table),
+            // SHOW CREATE TABLE always names the format.
+            table.option("using").is_none(),
             "A copy needs the table's defaults, generated columns and properties: add its SHOW CREATE TABLE to the schema.",
         ),
         (

@@ -112,7 +112,7 @@ impl Engine for Databricks {
 
     fn may_hide_keys(&self, table: &Table) -> bool {
         // DESCRIBE DETAIL gives the keys, and the number of files.
-        !has_ddl(table) && table.blocks.is_none() && table.layout.is_empty()
+        table.lacks_ddl && table.blocks.is_none() && table.layout.is_empty()
     }
 
     fn storage(&self, table: &Table) -> Storage {
@@ -159,11 +159,6 @@ impl Engine for Databricks {
         };
         compute.tariff(&self.prices)
     }
-}
-
-/// SHOW CREATE TABLE always names the format, and `information_schema` never does.
-fn has_ddl(table: &Table) -> bool {
-    table.option("using").is_some()
 }
 
 fn is_liquid(layout: &Layout) -> bool {

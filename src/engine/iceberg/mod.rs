@@ -111,7 +111,7 @@ impl Engine for Iceberg {
     }
 
     fn may_hide_keys(&self, table: &Table) -> bool {
-        table.options.is_empty() && table.layout.is_empty()
+        table.lacks_ddl && table.layout.is_empty()
     }
 
     fn storage(&self, table: &Table) -> Storage {
