@@ -112,7 +112,7 @@ fn named(keys: &LayoutSql, name: &TableName, common: &Common) -> Result<Planned>
 }
 
 fn recommended(path: &Path, name: &TableName) -> Result<Planned> {
-    let mut report: plan::Report = plan::read(path)?;
+    let mut report = plan::read(path)?;
     let names =
         Catalog::new(report.tables.iter().map(|table| Table::named(TableName::from_dotted(&table.name))).collect());
     let advised = names.position(name).map(|place| report.tables.swap_remove(place)).ok_or_else(|| {

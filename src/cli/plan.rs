@@ -1,15 +1,15 @@
-//! What a saved `advise` report promised.
+//! What a saved report of `advise` or `simulate` promised.
 
 use std::path::Path;
 
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
+
 
 use crate::advice::LayoutSql;
 use crate::dbt::ModelChange;
 use crate::error::{Error, Result};
 use crate::migrate::Migration;
-use crate::model::TableName;
+use crate::model::{EngineName, TableName};
 use crate::verify::Prediction;
 
 pub struct PlannedTable {
@@ -18,9 +18,20 @@ pub struct PlannedTable {
     pub predicted: Option<Prediction>,
 }
 
-#[derive(Deserialize)]
 pub struct Report {
+    pub engine: Option<EngineName>,
     pub tables: Vec<Advised>,
+}
+
+/// `advise` lists its `tables`. `simulate` names one `table`, with its plan beside that.
+#[derive(Deserialize)]
+struct Saved {
+    engine: Option<EngineName>,
+    tables: Option<Vec<Advised>>,
+    table: Option<String>,
+    current: Option<Plan>,
+    #[serde(flatten)]
+    simulated: Plan,
 }
 
 #[derive(Deserialize)]
@@ -67,18 +78,26 @@ impl Plan {
     }
 }
 
-pub fn read<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    serde_json::from_str(&crate::input::read_text(path)?).map_err(|why| not_a_plan(path, why))
+pub fn read(path: &Path) -> Result<Report> {
+    let Saved { engine, tables, table, current, simulated } =
+        serde_json::from_str(&crate::input::read_text(path)?).map_err(|why| not_a_plan(path, why))?;
+    let is_change = simulated.migration.as_ref().is_none_or(|statements| !statements.is_empty());
+    let one = table.map(|name| vec![Advised { name, current, recommended: is_change.then_some(simulated), dbt: None }]);
+    Ok(Report { engine, tables: tables.or(one).ok_or_else(|| not_a_plan(path, "there is no `tables`"))? })
 }
 
-pub fn not_a_plan(path: &Path, why: impl std::fmt::Display) -> Error {
+fn not_a_plan(path: &Path, why: impl std::fmt::Display) -> Error {
     Error::file(path, format!("{why}; give the output of `prunewise advise --format json`"))
 }
 
-/// The tables that the report says to change.
 pub fn read_plan(path: &Path) -> Result<Vec<PlannedTable>> {
-    let report: Report = read(path)?;
-    let planned = report.tables.into_iter().filter_map(|Advised { name, current, recommended, .. }| {
+    read(path)?.changes(path)
+}
+
+impl Report {
+/// The tables that the report, which came from `path`, says to change.
+pub fn changes(self, path: &Path) -> Result<Vec<PlannedTable>> {
+    let planned = self.tables.into_iter().filter_map(|Advised { name, current, recommended, .. }| {
         let Plan { layout, estimate, .. } = recommended?;
         let old = current.and_then(|old| old.estimate);
         let predicted = old.filter(|old| old.scan_bytes > 0.0).zip(estimate).map(|(old, new)| {
@@ -92,4 +111,4 @@ pub fn read_plan(path: &Path) -> Result<Vec<PlannedTable>> {
         Some(layout.map(|layout| PlannedTable { name: TableName::from_dotted(&name), layout, predicted }))
     });
     planned.collect()
-}
+}}

@@ -2,15 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
+
 
 use super::common::{Common, Outcome, warn};
 use super::plan;
+use crate::advice::{Derived, LayoutSql};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::evidence::Evidence;
 use crate::input;
-use crate::model::{Column, EngineName, Name, Table, TableName, Type};
+use crate::model::{Column, Table, TableName};
 use crate::sql::{self, Context, NewColumns};
 
 /// Add to SQL the filters that a plan's new columns need; its results stay the same
@@ -27,58 +28,8 @@ pub struct Args {
     sql: PathBuf,
 }
 
-/// The parts of either report that a rewrite needs.
-#[derive(Deserialize)]
-struct PlanFile {
-    engine: Option<EngineName>,
-    tables: Option<Vec<Advised>>,
-    table: Option<String>,
-    layout: Option<Layout>,
-}
-
-#[derive(Deserialize)]
-struct Advised {
-    name: String,
-    recommended: Option<Plan>,
-}
-
-#[derive(Deserialize)]
-struct Plan {
-    layout: Layout,
-}
-
-#[derive(Deserialize)]
-struct Layout {
-    #[serde(default)]
-    derived: Vec<Derived>,
-}
-
-#[derive(Deserialize)]
-struct Derived {
-    name: Name,
-    sql: String,
-    #[serde(default)]
-    sources: Vec<Source>,
-}
-
-#[derive(Deserialize)]
-struct Source {
-    name: Name,
-    #[serde(rename = "type")]
-    kind: Type,
-}
-
 pub fn run(args: Args, common: &Common) -> Result<Outcome> {
-    let file: PlanFile = plan::read(&args.plan)?;
-    let layouts: Vec<_> = match (file.tables, file.table.zip(file.layout)) {
-        (Some(tables), _) => {
-            tables.into_iter().filter_map(|table| Some((table.name, table.recommended?.layout))).collect()
-        }
-        (None, Some(simulated)) => vec![simulated],
-        (None, None) => {
-            return Err(plan::not_a_plan(&args.plan, "there is no `tables`, and no `table` with a `layout`"));
-        }
-    };
+    let file = plan::read(&args.plan)?;
     let config = common.config(&[])?;
     if let Some((asked, planned)) = config.engine.zip(file.engine).filter(|(asked, planned)| asked != planned) {
         return Err(Error::file(
@@ -88,9 +39,9 @@ pub fn run(args: Args, common: &Common) -> Result<Outcome> {
     }
     let evidence = Evidence::without_log(Config { engine: config.engine.or(file.engine), ..config })?;
     evidence.warnings.iter().for_each(|warning| warn(warning));
-    let layouts = layouts.into_iter().filter(|(_, layout)| !layout.derived.is_empty());
+    let widened = file.changes(&args.plan)?.into_iter().filter(|table| !table.layout.derived.is_empty());
     let plans =
-        layouts.map(|(name, layout)| new_columns(&name, layout, &evidence, &args.plan)).collect::<Result<Vec<_>>>()?;
+        widened.map(|table| new_columns(table.name, table.layout, &evidence, &args.plan)).collect::<Result<Vec<_>>>()?;
 
     let text = input::read_text(&args.sql)?;
     let context = Context::new(evidence.engine.dialect(), &evidence.catalog);
@@ -107,12 +58,11 @@ pub fn run(args: Args, common: &Common) -> Result<Outcome> {
     common.write(&rewritten.text).map(|()| Outcome::Done)
 }
 
-fn new_columns(name: &str, layout: Layout, evidence: &Evidence, path: &Path) -> Result<NewColumns> {
-    let name = TableName::from_dotted(name);
+fn new_columns(name: TableName, layout: LayoutSql, evidence: &Evidence, path: &Path) -> Result<NewColumns> {
     let sources = layout.derived.iter().flat_map(|derived| &derived.sources);
     let mut columns = evidence.catalog.get(&name).map(|table| table.columns.clone()).unwrap_or_default();
     if columns.is_empty() {
-        columns.extend(sources.map(|source| Column::new(source.name.clone(), source.kind, String::new())));
+        columns.extend(sources.map(|source| Column::new(source.name.as_str().into(), source.kind, String::new())));
     }
     if columns.is_empty() {
         return Err(Error::file(
@@ -122,7 +72,7 @@ fn new_columns(name: &str, layout: Layout, evidence: &Evidence, path: &Path) -> 
     }
     let table = Table { columns, ..Table::named(name) };
     let read = |derived: Derived| match sql::parse_key(&derived.sql, evidence.engine.dialect(), &table) {
-        Ok(expr) => Ok((derived.name, expr)),
+        Ok(expr) => Ok((derived.name.into(), expr)),
         Err(why) => Err(Error::file(
             path,
             format!("{}: {why}; check that the plan and the schema belong together", derived.name),
