@@ -9,6 +9,7 @@
 //! Load a [`Config`], call [`advise`], and read or render the [`Advice`], as `examples/advise.rs` does.
 
 #![warn(missing_docs)]
+#![allow(unexpected_cfgs, reason = "cargo-fuzz sets `fuzzing`")]
 
 mod advice;
 mod api;
@@ -23,6 +24,8 @@ mod error;
 mod evidence;
 mod export;
 mod findings;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
 mod input;
 mod keys;
 mod log;

@@ -4,7 +4,6 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-
 use crate::advice::LayoutSql;
 use crate::dbt::ModelChange;
 use crate::error::{Error, Result};
@@ -95,20 +94,21 @@ pub fn read_plan(path: &Path) -> Result<Vec<PlannedTable>> {
 }
 
 impl Report {
-/// The tables that the report, which came from `path`, says to change.
-pub fn changes(self, path: &Path) -> Result<Vec<PlannedTable>> {
-    let planned = self.tables.into_iter().filter_map(|Advised { name, current, recommended, .. }| {
-        let Plan { layout, estimate, .. } = recommended?;
-        let old = current.and_then(|old| old.estimate);
-        let predicted = old.filter(|old| old.scan_bytes > 0.0).zip(estimate).map(|(old, new)| {
-            let ratio = new.scan_bytes / old.scan_bytes;
-            let scaled = |rows: f64| if new.scan_rows > 0.0 { ratio * rows / new.scan_rows } else { ratio };
-            let of_rows = (scaled(new.scan_rows_range.0), scaled(new.scan_rows_range.1));
-            let of_bytes = new.scan_bytes_range.map(|(low, high)| (low / old.scan_bytes, high / old.scan_bytes));
-            Prediction { ratio, range: of_bytes.unwrap_or(of_rows) }
+    /// The tables that the report, which came from `path`, says to change.
+    pub fn changes(self, path: &Path) -> Result<Vec<PlannedTable>> {
+        let planned = self.tables.into_iter().filter_map(|Advised { name, current, recommended, .. }| {
+            let Plan { layout, estimate, .. } = recommended?;
+            let old = current.and_then(|old| old.estimate);
+            let predicted = old.filter(|old| old.scan_bytes > 0.0).zip(estimate).map(|(old, new)| {
+                let ratio = new.scan_bytes / old.scan_bytes;
+                let scaled = |rows: f64| if new.scan_rows > 0.0 { ratio * rows / new.scan_rows } else { ratio };
+                let of_rows = (scaled(new.scan_rows_range.0), scaled(new.scan_rows_range.1));
+                let of_bytes = new.scan_bytes_range.map(|(low, high)| (low / old.scan_bytes, high / old.scan_bytes));
+                Prediction { ratio, range: of_bytes.unwrap_or(of_rows) }
+            });
+            let layout = layout.ok_or_else(|| not_a_plan(path, format!("{name} has no `layout`")));
+            Some(layout.map(|layout| PlannedTable { name: TableName::from_dotted(&name), layout, predicted }))
         });
-        let layout = layout.ok_or_else(|| not_a_plan(path, format!("{name} has no `layout`")));
-        Some(layout.map(|layout| PlannedTable { name: TableName::from_dotted(&name), layout, predicted }))
-    });
-    planned.collect()
-}}
+        planned.collect()
+    }
+}

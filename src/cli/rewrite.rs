@@ -2,8 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-
-
 use super::common::{Common, Outcome, warn};
 use super::plan;
 use crate::advice::{Derived, LayoutSql};
@@ -40,8 +38,9 @@ pub fn run(args: Args, common: &Common) -> Result<Outcome> {
     let evidence = Evidence::without_log(Config { engine: config.engine.or(file.engine), ..config })?;
     evidence.warnings.iter().for_each(|warning| warn(warning));
     let widened = file.changes(&args.plan)?.into_iter().filter(|table| !table.layout.derived.is_empty());
-    let plans =
-        widened.map(|table| new_columns(table.name, table.layout, &evidence, &args.plan)).collect::<Result<Vec<_>>>()?;
+    let plans = widened
+        .map(|table| new_columns(table.name, table.layout, &evidence, &args.plan))
+        .collect::<Result<Vec<_>>>()?;
 
     let text = input::read_text(&args.sql)?;
     let context = Context::new(evidence.engine.dialect(), &evidence.catalog);

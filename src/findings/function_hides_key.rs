@@ -13,7 +13,7 @@ pub(super) fn finding<'a>(subject: &mut Subject<'a>, column: Name, function: &st
     };
     let covered = misses.iter().map(|miss| Covered {
         shape: miss.shape,
-        scan: miss.scan,
+
         saved: history.as_ref().map(|history| history.saved(window(miss).as_ref())),
     });
     let finding = Finding {

@@ -25,7 +25,7 @@ pub(super) fn find(subject: &mut Subject) -> Option<Finding> {
     };
     let saved = History::of(subject, &column).map(|history| history.saved(None));
     let merges = subject.scans().filter(|(shape, scan)| scan.modifies && is_merge(shape) && is_unbounded(scan));
-    let covered = merges.map(|(shape, scan)| Covered { shape, scan, saved }).collect_vec();
+    let covered = merges.map(|(shape, _)| Covered { shape, saved }).collect_vec();
     let finding = Finding {
         id: "merge-without-filter",
         summary: format!("A MERGE has no filter on its target's key {column}, so it looks through the whole table."),

@@ -73,10 +73,9 @@ struct Subject<'a> {
     counted: FxHashSet<&'a str>,
 }
 
-/// A scan that a finding covers, with the share of that scan's bytes that the fix would save.
+/// A scan that a finding covers: its shape, and the share of the scan's bytes that the fix would save.
 struct Covered<'a> {
     shape: &'a Shape,
-    scan: &'a Scan,
     saved: Option<[f64; 2]>,
 }
 
@@ -185,15 +184,10 @@ impl<'a> Subject<'a> {
             finding.fixed_runs += if shape.fixed { shape.count } else { 0.0 };
             finding.spend += shape.usage.spend();
             total += cost(shape);
-            let shares = scans
-                .iter()
-                .filter_map(|covered| {
-                    Some((covered.saved?, saving::share_of_statement(covered.scan, shape, self.evidence)))
-                })
-                .collect_vec();
-            if !shares.is_empty() && !shape.fixed && self.counted.insert(id) {
-                let of_shape =
-                    |end: usize| shares.iter().map(|(saved, share)| saved[end] * share[end]).sum::<f64>().min(1.0);
+            let savings = scans.iter().filter_map(|covered| covered.saved).collect_vec();
+            if !savings.is_empty() && !shape.fixed && self.counted.insert(id) {
+                let share = saving::share_of_statement(self.table, shape, self.evidence);
+                let of_shape = |end: usize| savings.iter().map(|saved| saved[end] * share[end]).sum::<f64>().min(1.0);
                 saved =
                     Some([0, 1].map(|end| saved.map_or(0.0, |sums: [f64; 2]| sums[end]) + of_shape(end) * cost(shape)));
             }
@@ -204,7 +198,7 @@ impl<'a> Subject<'a> {
 
     /// As `covering`, for a finding about the table itself.
     fn covering_all(&mut self, finding: Finding) -> Finding {
-        let covered = self.scans().map(|(shape, scan)| Covered { shape, scan, saved: None });
+        let covered = self.scans().map(|(shape, _)| Covered { shape, saved: None });
         Finding { example: None, ..self.covering(finding, covered) }
     }
 }

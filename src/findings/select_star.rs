@@ -61,7 +61,7 @@ pub(super) fn find(subject: &mut Subject, readers: &Readers) -> Vec<Finding> {
                 .map(|path| root(path))
                 .collect();
             needed.extend(read.iter().cloned());
-            Covered { shape, scan, saved: Some(unneeded_share(columns, &needed)) }
+            Covered { shape, saved: Some(unneeded_share(columns, &needed)) }
         });
         let more = if used.len() > COLUMNS_SHOWN {
             format!(" and {} more", used.len() - COLUMNS_SHOWN)

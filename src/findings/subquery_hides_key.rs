@@ -20,5 +20,5 @@ pub(super) fn finding<'a>(subject: &mut Subject<'a>, column: Name, misses: Vec<M
         column: Some(column),
         ..Finding::default()
     };
-    subject.covering(finding, misses.iter().map(|miss| Covered { shape: miss.shape, scan: miss.scan, saved }))
+    subject.covering(finding, misses.iter().map(|miss| Covered { shape: miss.shape, saved }))
 }

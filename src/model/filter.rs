@@ -171,13 +171,13 @@ impl Filter {
         }
     }
 
-    /// This filter with every test of these columns taken as true.
-    pub fn without(&self, columns: &[Name]) -> Filter {
+    /// This filter with every test replaced.
+    pub fn map_tests(&self, replace: &impl Fn(&Test) -> Filter) -> Filter {
         match self {
-            Filter::And(parts) => Filter::And(parts.iter().map(|part| part.without(columns)).collect()),
-            Filter::Or(parts) => Filter::Or(parts.iter().map(|part| part.without(columns)).collect()),
-            Filter::Test(test) if columns.contains(&test.column) => Filter::ALWAYS,
-            leaf => leaf.clone(),
+            Filter::And(parts) => Filter::And(parts.iter().map(|part| part.map_tests(replace)).collect()),
+            Filter::Or(parts) => Filter::Or(parts.iter().map(|part| part.map_tests(replace)).collect()),
+            Filter::Test(test) => replace(test),
+            Filter::Opaque(_) => self.clone(),
         }
     }
 

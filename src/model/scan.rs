@@ -1,6 +1,11 @@
 //! What one statement does to base tables.
 
-use super::{Filter, Name, TableName};
+use itertools::Itertools;
+
+use super::{Filter, Name, TableName, Test, Type, Value, ValueSet};
+
+/// No two time zones are further apart, in microseconds.
+const ZONE_SPREAD: i64 = 26 * 3_600_000_000;
 
 #[derive(Debug, Clone, PartialEq, Default)]
 pub struct Statement {
@@ -34,6 +39,8 @@ pub struct Scan {
     pub stopped: Vec<(Name, Barrier)>,
     /// Columns that are compared with the clock or a variable, so that another run of the same text filters differently.
     pub moving: Vec<Name>,
+    /// Columns of instants whose constants are read in the session's time zone. `filter` takes that to be UTC.
+    pub in_session_zone: Vec<Name>,
 }
 
 /// What a filter cannot be moved across without changing the result.
@@ -50,12 +57,33 @@ pub enum Barrier {
 impl Statement {
     /// What a rewrite can assume of a scan's rows: one edit has to suit every run, and every scan of a shared mention.
     pub fn filter_for_rewrite(&self, scan: &Scan) -> Filter {
-        let steady = |scan: &Scan| scan.filter.without(&scan.moving);
         match scan.shared {
             _ if scan.through_view => Filter::ALWAYS,
-            None => steady(scan),
-            shared => Filter::Or(self.scans.iter().filter(|other| other.shared == shared).map(steady).collect()),
+            None => scan.steady_filter(),
+            shared => {
+                let scans = self.scans.iter().filter(|other| other.shared == shared);
+                Filter::Or(scans.map(Scan::steady_filter).unique().collect())
+            }
         }
+    }
+}
+
+impl Scan {
+    /// What the rows pass in every run of the same text, on any day and in any time zone.
+    pub fn steady_filter(&self) -> Filter {
+        let in_any_zone = |values: &ValueSet| {
+            values.typed(Type::Timestamp)?.map_ends(|end, outward| {
+                let micros = super::bound_value(end)?.as_micros()?.checked_add(outward as i64 * ZONE_SPREAD)?;
+                Some(std::ops::Bound::Included(Value::Time(micros)))
+            })
+        };
+        self.filter.map_tests(&|test| match &test.column {
+            column if self.moving.contains(column) => Filter::ALWAYS,
+            column if self.in_session_zone.contains(column) => {
+                Filter::Test(Test { values: test.values.as_ref().and_then(in_any_zone), ..test.clone() })
+            }
+            _ => Filter::Test(test.clone()),
+        })
     }
 }
 

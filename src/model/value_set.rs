@@ -146,6 +146,17 @@ impl ValueSet {
         ValueSet { spans, null: !self.null, nan: !self.nan }
     }
 
+    pub fn with_flags(self, null: bool, nan: bool) -> ValueSet {
+        ValueSet { null, nan, ..self }
+    }
+
+    /// Moves each finite end. `moved` is told which way is outward: -1 for a low end and 1 for a high one.
+    pub fn map_ends(&self, moved: impl Fn(&Bound<Value>, f64) -> Option<Bound<Value>>) -> Option<ValueSet> {
+        let end = |end: &Bound<Value>, outward| if *end == Unbounded { Some(Unbounded) } else { moved(end, outward) };
+        let spans = self.spans.iter().map(|(low, high)| end(low, -1.0).zip(end(high, 1.0)));
+        Some(ValueSet::from_spans(spans.collect::<Option<_>>()?).with_flags(self.null, self.nan))
+    }
+
     /// The one span from the least admitted value to the greatest.
     pub fn hull(&self) -> ValueSet {
         let span = self.spans.first().zip(self.spans.last()).map(|(first, last)| (first.0.clone(), last.1.clone()));

@@ -14,6 +14,8 @@ mod functions;
 mod key;
 mod names;
 mod plan;
+#[cfg(any(test, fuzzing))]
+pub mod properties;
 mod push;
 mod repair;
 mod rewrite;
@@ -29,6 +31,9 @@ pub use names::{TABLE_SUFFIX, pseudo_column};
 pub use rewrite::{NewColumns, rewrite};
 
 use crate::model::{Catalog, Dialect, Name, Statement};
+
+/// From this length on, the rows of an INSERT are worth cutting out before it is parsed.
+const LONG_TEXT: usize = 1 << 20;
 
 /// What a statement's meaning depends on, beyond its text.
 #[derive(Clone, Copy)]
@@ -70,6 +75,7 @@ pub fn has_session_zone(dialect: Dialect) -> bool {
 
 /// The scans and writes of a statement, or of all the statements of a script.
 pub fn analyze(text: &str, context: &Context) -> Result<Statement> {
-    let statement = script::run(text, context, bind::Purpose::Estimate, &[])?.statement;
+    let shortened = (text.len() > LONG_TEXT).then(|| fingerprint::without_rows(text, context.dialect));
+    let statement = script::run(shortened.as_deref().unwrap_or(text), context, bind::Purpose::Estimate, &[])?.statement;
     if statement.scans.is_empty() && statement.writes.is_empty() { Err(NotAnalyzed::NoTables) } else { Ok(statement) }
 }

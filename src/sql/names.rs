@@ -30,11 +30,13 @@ pub fn last_part(name: &ObjectName) -> Option<&Ident> {
     name.0.last()?.as_ident()
 }
 
-/// A table's name as written, or `None` where it is computed.
+/// A table's name as written, or `None` where it is computed, or is a string such as a file's address.
 pub fn written(name: &ObjectName, dialect: Dialect) -> Option<TableName> {
     let mut parts = Vec::new();
     for part in &name.0 {
         match (part.as_ident(), dialect) {
+            (Some(Ident { quote_style: Some('\''), .. }), _)
+            | (Some(Ident { quote_style: Some('"'), .. }), Dialect::BigQuery | Dialect::Databricks) => return None,
             (Some(ident), Dialect::BigQuery) => parts.extend(ident.value.split(['.', ':']).map(Name::from)),
             // Snowflake reads `db..t` as `db.PUBLIC.t`.
             (Some(ident), Dialect::Snowflake) if ident.value.is_empty() => parts.push("PUBLIC".into()),

@@ -1,23 +1,30 @@
 //! Bound queries. A CTE or view is bound once and shared, however often it is used.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
+use sqlparser::ast::SetQuantifier;
 
 use super::names::{Shards, listed, pseudo_column, same};
 use super::term::{ColumnRef, Condition, Term};
 use super::{NotAnalyzed, Result};
 use crate::model::{Barrier, Name, Table, TableName, Type};
 
-const MAX_WEIGHT: usize = 20_000;
+const MAX_HEIGHT: usize = 20_000;
+pub const MAX_OUTPUTS: usize = 16_384;
+/// Above this weight, looking a name up again costs more than remembering the answer.
+const HEAVY: usize = 64;
 
 pub struct Relation<'a> {
     pub body: Body<'a>,
     /// How many relations this is, with every CTE and view written out.
-    weight: usize,
+    pub weight: usize,
+    height: usize,
     slots: OnceCell<Vec<Slot>>,
+    looked_up: RefCell<FxHashMap<Name, Has>>,
 }
 
 pub enum Body<'a> {
@@ -169,29 +176,42 @@ pub enum Origin {
     Unsure,
 }
 
+impl<'a> Body<'a> {
+    pub fn set(branches: Vec<Rc<Relation<'a>>>, is_union: bool, how: SetQuantifier) -> Self {
+        Body::Set {
+            branches,
+            distinct: !is_union || !matches!(how, SetQuantifier::All | SetQuantifier::AllByName),
+            by_name: matches!(how, SetQuantifier::ByName | SetQuantifier::AllByName | SetQuantifier::DistinctByName),
+        }
+    }
+
+    /// Visits the relations directly inside this one.
+    pub fn for_each_input<'b>(&'b self, mut visit: impl FnMut(&'b Relation<'a>)) {
+        match self {
+            Body::Table(_) => {}
+            Body::Set { branches: inputs, .. } | Body::Sealed { inputs, .. } => {
+                inputs.iter().for_each(|input| visit(input))
+            }
+            Body::View(_, inner) => visit(inner),
+            Body::Select(select) => {
+                select.sources.iter().for_each(|source| visit(&source.relation));
+                let reads = [&select.reads].into_iter().chain(select.outputs.iter().filter_map(Output::reads));
+                reads.flat_map(|reads| &reads.subqueries).for_each(|subquery| visit(&subquery.relation));
+            }
+        }
+    }
+}
+
 impl<'a> Relation<'a> {
     pub fn new(body: Body<'a>) -> Result<Rc<Self>> {
-        let sum = |relations: &[Rc<Relation>]| relations.iter().map(|relation| relation.weight).sum();
-        let weight = 1 + match &body {
-            Body::Table(_) => 0,
-            Body::Set { branches: inputs, .. } | Body::Sealed { inputs, .. } => sum(inputs),
-            Body::View(_, inner) => inner.weight,
-            Body::Select(select) => {
-                let outputs = select.outputs.iter().filter_map(Output::reads);
-                let subqueries = outputs
-                    .chain([&select.reads])
-                    .flat_map(|reads| &reads.subqueries)
-                    .map(|subquery| &subquery.relation);
-                subqueries
-                    .chain(select.sources.iter().map(|source| &source.relation))
-                    .map(|relation| relation.weight)
-                    .sum()
-            }
-        };
-        if weight > MAX_WEIGHT {
-            return Err(NotAnalyzed::TooLarge("20,000 tables and subqueries, with every CTE and view written out"));
+        let (mut weight, mut height) = (1_usize, 1);
+        body.for_each_input(|input| {
+            (weight, height) = (weight.saturating_add(input.weight), height.max(input.height + 1))
+        });
+        if height > MAX_HEIGHT {
+            return Err(NotAnalyzed::TooLarge("20,000 CTEs and subqueries that each read the one before"));
         }
-        Ok(Rc::new(Relation { body, weight, slots: OnceCell::new() }))
+        Ok(Rc::new(Relation { body, weight, height, slots: OnceCell::new(), looked_up: RefCell::default() }))
     }
 
     pub fn sealed(inputs: Vec<Rc<Relation<'a>>>, names: Vec<Name>, open: bool) -> Result<Rc<Self>> {
@@ -199,6 +219,18 @@ impl<'a> Relation<'a> {
     }
 
     pub fn has(&self, name: &str) -> Has {
+        if self.weight <= HEAVY {
+            return self.look_up(name);
+        }
+        let known = self.looked_up.borrow().get(name).copied();
+        known.unwrap_or_else(|| {
+            let has = self.look_up(name);
+            self.looked_up.borrow_mut().insert(name.into(), has);
+            has
+        })
+    }
+
+    fn look_up(&self, name: &str) -> Has {
         match &self.body {
             Body::Table(base) => match base.table.and_then(|table| table.column(name)) {
                 Some(column) => Has::Yes(Some(column.kind)),
@@ -225,13 +257,8 @@ impl<'a> Relation<'a> {
             }
             Body::View(_, inner) => inner.has(name),
             Body::Sealed { names, .. } if listed(names, name) => Has::Yes(None),
-            Body::Sealed { open, .. } => {
-                if *open {
-                    Has::Maybe
-                } else {
-                    Has::No
-                }
-            }
+            Body::Sealed { open: true, .. } => Has::Maybe,
+            Body::Sealed { .. } => Has::No,
         }
     }
 
@@ -241,7 +268,11 @@ impl<'a> Relation<'a> {
                 table.columns.iter().map(|column| Slot::Named(column.name.clone())).collect()
             }
             Body::Table(base) => vec![Slot::Run(Some((base.name.clone(), Vec::new())))],
-            Body::Select(select) => select.outputs.iter().flat_map(|output| select.slots_of(output)).collect(),
+            Body::Select(select) => {
+                let slots = select.outputs.iter().flat_map(|output| select.slots_of(output));
+                let slots: Vec<_> = slots.take(MAX_OUTPUTS + 1).collect();
+                if slots.len() > MAX_OUTPUTS { vec![Slot::Run(None)] } else { slots }
+            }
             Body::Set { by_name: true, .. } => vec![Slot::Run(None)],
             Body::Set { branches, .. } => branches[0].slots().to_vec(),
             Body::View(_, inner) => inner.slots().to_vec(),

@@ -200,7 +200,7 @@ impl Term {
 }
 
 /// A superset of the rows for which an expression is true.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Condition {
     And(Vec<Condition>),
     Or(Vec<Condition>),
@@ -211,7 +211,7 @@ pub enum Condition {
 }
 
 /// A `model::Test` without its column.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Check {
     pub comparison: Comparison,
     pub values: Option<Rc<ValueSet>>,
@@ -258,7 +258,7 @@ impl Check {
             Term::Constant(_) => Condition::UNSURE,
             Term::Other(why) => Condition::opaque(columns, why.clone()),
             Term::Beyond(Barrier::Window) => Condition::Stopped(Vec::new(), Barrier::Window),
-            Term::Beyond(barrier) => Condition::Stopped(columns.to_vec(), *barrier),
+            Term::Beyond(barrier) => Condition::Stopped(columns.iter().unique().cloned().collect(), *barrier),
         }
     }
 }
@@ -321,6 +321,13 @@ impl Condition {
         match self {
             Condition::And(parts) | Condition::Or(parts) => parts.iter().any(|part| part.any_leaf(wanted)),
             leaf => wanted(leaf),
+        }
+    }
+
+    pub fn leaves(&self) -> usize {
+        match self {
+            Condition::And(parts) | Condition::Or(parts) => parts.iter().map(Condition::leaves).sum(),
+            _ => 1,
         }
     }
 

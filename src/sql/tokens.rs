@@ -2,15 +2,73 @@
 
 use sqlparser::dialect as grammar;
 use sqlparser::parser::{Parser, ParserError, ParserOptions};
-use sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer};
+use sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan, Tokenizer};
 
+use super::fingerprint::{punctuation, statement_ends};
 use super::{NotAnalyzed, Result, repair};
 use crate::model::Dialect;
 
 const MAX_BYTES: usize = 16 << 20;
 /// Every token is punctuation or follows some, so this bounds memory before any is spent.
 const MAX_PUNCTUATION: usize = 2_000_000;
-const MAX_NESTING: usize = 400;
+const MAX_NESTING: usize = 1_000;
+/// A bracket takes up to four of the parser's levels.
+const MAX_PARSER_DEPTH: usize = 4 * MAX_NESTING;
+/// No warehouse runs a longer script as one.
+const PIECE_BYTES: usize = 1 << 20;
+
+/// Whole statements of a script, and where in it they start.
+#[derive(Clone, Copy)]
+pub struct Piece<'t> {
+    pub text: &'t str,
+    pub start: Location,
+}
+
+/// A script in pieces, so that the limits hold for each statement and memory does not grow with their number.
+pub fn pieces(mut rest: &str, dialect: Dialect) -> impl Iterator<Item = Piece<'_>> {
+    let mut last = Piece::whole("");
+    std::iter::from_fn(move || {
+        let mut ends = statement_ends(rest.as_bytes(), dialect);
+        let end = match rest.len() {
+            0 => return None,
+            short @ ..=PIECE_BYTES => short,
+            long => {
+                ends.next().map_or(long, |first| ends.take_while(|&end| end <= PIECE_BYTES).last().unwrap_or(first))
+            }
+        };
+        last = Piece { start: last.text.chars().fold(last.start, after), text: &rest[..end] };
+        rest = &rest[end..];
+        Some(last)
+    })
+}
+
+fn after(here: Location, character: char) -> Location {
+    if character == '\n' { Location::new(here.line + 1, 1) } else { Location::new(here.line, here.column + 1) }
+}
+
+impl<'t> Piece<'t> {
+    pub fn whole(text: &'t str) -> Self {
+        Piece { text, start: Location::new(1, 1) }
+    }
+
+    /// Turns places, which have to come in order, into offsets in the piece's text.
+    pub fn offsets(self) -> impl FnMut(Location) -> usize {
+        let (mut characters, mut here, mut offset) = (self.text.chars(), self.start, 0);
+        move |wanted| {
+            while here < wanted
+                && let Some(character) = characters.next()
+            {
+                (here, offset) = (after(here, character), offset + character.len_utf8());
+            }
+            offset
+        }
+    }
+
+    /// The place in the script of one in the piece.
+    fn place(self, Location { line, column }: Location) -> Location {
+        Location::new(line + self.start.line - 1, if line == 1 { column + self.start.column - 1 } else { column })
+    }
+}
 
 pub fn grammar(dialect: Dialect) -> &'static dyn grammar::Dialect {
     match dialect {
@@ -25,23 +83,25 @@ pub fn grammar(dialect: Dialect) -> &'static dyn grammar::Dialect {
 
 /// The repaired tokens of `text`, without spaces and comments. Each keeps its place in the text.
 pub fn tokenize(text: &str, dialect: Dialect) -> Result<Vec<TokenWithSpan>> {
-    as_written(text, dialect).map(|tokens| repair::repair(tokens, dialect))
+    as_written(Piece::whole(text), dialect).map(|tokens| repair::repair(tokens, dialect))
 }
 
-pub fn as_written(text: &str, dialect: Dialect) -> Result<Vec<TokenWithSpan>> {
+pub fn as_written(piece: Piece, dialect: Dialect) -> Result<Vec<TokenWithSpan>> {
+    let text = piece.text;
     if text.len() > MAX_BYTES {
         return Err(NotAnalyzed::TooLarge("16 MiB in a statement"));
     }
-    if text.len() > MAX_PUNCTUATION && text.bytes().filter(|b| !b.is_ascii_alphanumeric()).count() > MAX_PUNCTUATION {
+    if text.len() > MAX_PUNCTUATION && punctuation(text.as_bytes(), dialect) > MAX_PUNCTUATION {
         return Err(NotAnalyzed::TooLarge("2,000,000 spaces and punctuation marks in a statement"));
     }
     let mut tokens = Vec::with_capacity(text.len().min(1 << 16) / 2);
-    Tokenizer::new(grammar(dialect), text)
-        .tokenize_with_location_into_buf(&mut tokens)
-        .map_err(|error| unparsed("an unclosed quote or comment, or a stray character,", error.location))?;
+    Tokenizer::new(grammar(dialect), text).tokenize_with_location_into_buf(&mut tokens).map_err(|error| {
+        unparsed("an unclosed quote or comment, or a stray character,", piece.place(error.location))
+    })?;
     tokens.retain(|token| !matches!(token.token, Token::Whitespace(_) | Token::Char('\u{feff}')));
     let mut depth = 0;
-    for token in &tokens {
+    for token in &mut tokens {
+        token.span = Span::new(piece.place(token.span.start), piece.place(token.span.end));
         depth += nesting(token);
         if depth > MAX_NESTING as isize {
             return Err(ParserError::RecursionLimitExceeded.into());
@@ -52,7 +112,7 @@ pub fn as_written(text: &str, dialect: Dialect) -> Result<Vec<TokenWithSpan>> {
 
 pub fn parser(tokens: Vec<TokenWithSpan>, dialect: Dialect) -> Parser<'static> {
     Parser::new(grammar(dialect))
-        .with_recursion_limit(MAX_NESTING)
+        .with_recursion_limit(MAX_PARSER_DEPTH)
         .with_options(ParserOptions::new().with_trailing_commas(grammar(dialect).supports_trailing_commas()))
         .with_tokens_with_locations(tokens)
 }
@@ -78,7 +138,7 @@ fn unparsed(what: &str, at: Location) -> NotAnalyzed {
 impl From<ParserError> for NotAnalyzed {
     fn from(error: ParserError) -> Self {
         let (ParserError::ParserError(message) | ParserError::TokenizerError(message)) = error else {
-            return NotAnalyzed::TooLarge("400 levels of nesting");
+            return NotAnalyzed::TooLarge("1,000 levels of nesting");
         };
         let place = message.rsplit_once(" at Line: ").and_then(|(_, place)| place.split_once(", Column: "));
         match place.and_then(|(line, column)| line.parse().ok().zip(column.parse().ok())) {

@@ -108,7 +108,7 @@ impl Op {
             Op::ToTime => times()?,
             // The type may be a 32-bit float.
             Op::ToNumber => {
-                map_ends(&numbers()?, |end, outward| Some(nudged(bound_value(end)?.as_f64()?, outward * 1e-6)))?
+                numbers()?.map_ends(|end, outward| Some(nudged(bound_value(end)?.as_f64()?, outward * 1e-6)))?
             }
             Op::Step(Step::ToInt) => numbers()?,
             Op::Step(Step::ToDate) => self.bisect(&results.typed(Type::Date)?, TIMES, Value::Time),
@@ -118,12 +118,12 @@ impl Op {
             Op::Format(_) => return None,
             Op::Parse(pattern) => {
                 let text = |end: &Bound<Value>, _| Op::Format(pattern.clone()).apply(bound_value(end)?).map(Included);
-                map_ends(&results.typed(Type::Date)?, text)?
+                results.typed(Type::Date)?.map_ends(text)?
             }
             Op::FromEpoch { unit } => {
                 let counts = self.bisect(&times()?, (TIMES.0 / unit, TIMES.1 / unit), Value::Int);
                 // The count may have a fraction.
-                map_ends(&counts, |end, _| match end {
+                counts.map_ends(|end, _| match end {
                     Included(Value::Int(first)) => Some(Excluded(Value::Int(first - 1))),
                     _ => Some(end.clone()),
                 })?
@@ -131,24 +131,24 @@ impl Op {
             Op::Shift(Interval { months: 0, .. }) => self.bisect(&times()?, TIMES, Value::Time),
             // Adding months keeps the order of days, but not of times: 30 and 31 January both end in 28 February.
             Op::Shift(Interval { micros: 0, .. }) => {
-                let days = map_ends(&times()?, |end, outward| match outward < 0.0 {
+                let days = times()?.map_ends(|end, outward| match outward < 0.0 {
                     true => keys::period_start(bound_value(end)?, Unit::Day).map(Included),
                     false => keys::next_period(bound_value(end)?, Unit::Day).map(Excluded),
                 })?;
                 self.bisect(&days, TIMES, Value::Time)
             }
             Op::Shift(_) => return None,
-            Op::ToLocal(zone) => map_ends(&times()?, |end, outward| across_zone(end, zone, -1, outward))?,
-            Op::FromLocal(zone) => map_ends(&times()?, |end, outward| across_zone(end, zone, 1, outward))?,
+            Op::ToLocal(zone) => times()?.map_ends(|end, outward| across_zone(end, zone, -1, outward))?,
+            Op::FromLocal(zone) => times()?.map_ends(|end, outward| across_zone(end, zone, 1, outward))?,
             Op::Step(step @ (Step::Floor | Step::Ceil | Step::Round | Step::TowardZero)) => {
-                map_ends(&results.typed(Type::Int)?, |end, outward| before_rounding(step, end, outward))?
+                results.typed(Type::Int)?.map_ends(|end, outward| before_rounding(step, end, outward))?
             }
             Op::Step(step @ (Step::Add(_) | Step::Multiply(_) | Step::Divide(_))) => {
                 before_arithmetic(step, &numbers()?)?
             }
             Op::Step(_) => return None,
         };
-        Some(with_flags(inputs, results.null, results.nan))
+        Some(inputs.with_flags(results.null, results.nan))
     }
 
     /// Finds the ends by trying inputs, which is exact for any function that never decreases.
@@ -178,11 +178,6 @@ impl Op {
     }
 }
 
-pub fn with_flags(mut set: ValueSet, null: bool, nan: bool) -> ValueSet {
-    (set.null, set.nan) = (null, nan);
-    set
-}
-
 /// Whether the text sorts as the time does: fixed-width fields from the year down.
 fn keeps_order(pattern: &str) -> bool {
     let pattern = pattern.replace("%F", "%Y-%m-%d").replace("%T", "%H:%M:%S");
@@ -200,13 +195,6 @@ fn shift(value: &Value, interval: Interval) -> Option<Value> {
         Value::Date(_) if interval.micros % MICROS_PER_DAY == 0 => keys::apply(&Step::ToDate, Some(&shifted)),
         _ => Some(shifted),
     }
-}
-
-/// Moves each finite end. `moved` is told which way is outward: -1 for a low end and 1 for a high one.
-pub fn map_ends(set: &ValueSet, moved: impl Fn(&Bound<Value>, f64) -> Option<Bound<Value>>) -> Option<ValueSet> {
-    let end = |end: &Bound<Value>, outward| if *end == Unbounded { Some(Unbounded) } else { moved(end, outward) };
-    let spans = set.spans().iter().map(|(low, high)| end(low, -1.0).zip(end(high, 1.0)));
-    Some(with_flags(ValueSet::from_spans(spans.collect::<Option<_>>()?), set.null, set.nan))
 }
 
 fn nudged(x: f64, share: f64) -> Bound<Value> {

@@ -30,6 +30,8 @@ fn filters_are_added_where_they_keep_the_result() {
         "MERGE shop.orders t USING s ON t.id = s.id AND t.rating = 2« AND (t.band = 2 OR t.band IS NULL)» WHEN MATCHED THEN DELETE",
         "SELECT * FROM (SELECT rating FROM shop.orders LIMIT 9) WHERE rating = 2",
         "SELECT 1 FROM dev.orders WHERE rating = 2",
+        "UPDATE shop.orders SET rating = 2 WHERE rating = 1; SELECT 1 FROM shop.orders WHERE rating = 2",
+        "CREATE TEMP VIEW v AS SELECT rating FROM shop.orders; SELECT 1 FROM v WHERE rating = 2",
         "SELECT id FROM shop.orders AS band WHERE rating = 2« AND (band.band = 2 OR band.band IS NULL)»",
         "SELECT id FROM shop.orders FOR SYSTEM_TIME AS OF '2025-01-01' WHERE rating = 2",
         "CREATE TEMP TABLE orders AS SELECT 2.0 rating; SELECT 1 FROM orders WHERE rating = 2; \
@@ -40,6 +42,29 @@ fn filters_are_added_where_they_keep_the_result() {
         let expected = marked.replace(['«', '»'], "");
         assert_eq!(rewrite(&original).stdout, expected);
         assert_eq!(rewrite(&expected).stdout, expected);
+    }
+}
+
+/// In Tokyo, 9 March starts at 15:00 UTC on the 8th.
+#[test]
+fn a_filter_on_instants_holds_in_any_session_time_zone() {
+    let folder = Folder::new();
+    let sources = json!([{ "name": "ts", "type": "timestamp" }]);
+    let layout = json!({ "derived": [{ "name": "day", "sql": "DATE(ts)", "sources": sources }] });
+    for (engine, before, first) in [
+        ("databricks", "", "03-07"),
+        ("bigquery", "", "03-09"),
+        ("bigquery", "SET @@time_zone = 'Asia/Tokyo';", "03-07"),
+    ] {
+        folder.write("plan.json", json!({ "engine": engine, "table": "t", "layout": layout }).to_string());
+        let sql = format!("{before}SELECT 1 FROM t WHERE ts >= '2025-03-09'");
+        let output = folder.run_with_stdin(&["rewrite", "--plan", "plan.json"], &sql);
+        assert_eq!(
+            output.stdout,
+            format!("{sql} AND (day >= DATE '2025-{first}' OR day IS NULL)"),
+            "{}",
+            output.stderr
+        );
     }
 }
 

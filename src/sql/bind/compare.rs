@@ -5,7 +5,7 @@ use super::condition::{Operand, Want};
 use crate::model::{Comparison, Dialect, Type, Value, ValueSet, WhyOpaque};
 use crate::sql::Result;
 use crate::sql::term::{Check, Condition, Constant, Term, same_family};
-use crate::sql::transform::{temporal, with_flags};
+use crate::sql::transform::temporal;
 use sqlparser::ast::{BinaryOperator as Operator, Expr};
 use std::ops::Bound::{Excluded, Included, Unbounded};
 
@@ -20,7 +20,7 @@ impl Binder<'_> {
             (false, _) => Comparison::NotEqual,
         };
         let values = values.map(|set| if want.value { set } else { set.complement() });
-        let values = values.map(|set| (set.nan, set)).map(|(nan, set)| with_flags(set, want.or_null, nan));
+        let values = values.map(|set| (set.nan, set)).map(|(nan, set)| set.with_flags(want.or_null, nan));
         // A test with no known values is taken to reject NULL.
         (values.is_some() || !want.or_null).then(|| Check { moving: self.moving, ..Check::new(comparison, values) })
     }
@@ -84,7 +84,7 @@ impl Binder<'_> {
                     Comparison::Equal => ValueSet::of([value]),
                     Comparison::NotEqual => ValueSet::of([value]).complement(),
                     Comparison::Below => ValueSet::span(Unbounded, end(value)),
-                    _ => with_flags(ValueSet::span(end(value), Unbounded), false, self.nan_is_greatest()),
+                    _ => ValueSet::span(end(value), Unbounded).with_flags(false, self.nan_is_greatest()),
                 })
             }
             _ => None,

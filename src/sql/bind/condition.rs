@@ -10,7 +10,6 @@ use crate::model::{Comparison, Dialect, Value, ValueSet, WhyOpaque};
 use crate::sql::Result;
 use crate::sql::plan::{Body, Rule, Slot};
 use crate::sql::term::{Check, ColumnRef, Condition, Term};
-use crate::sql::transform::with_flags;
 
 /// From this many arms on, the equalities of an OR on one column are kept as one set.
 const LONG_OR: usize = 16;
@@ -207,7 +206,7 @@ impl Binder<'_> {
         Ok(match (&operand.term, operand.term.value()) {
             (_, Some(&Value::Bool(flag))) => Condition::fixed(flag == want.value),
             (Term::Column(_, layers), _) if layers.is_empty() => {
-                let values = with_flags(ValueSet::of([Value::Bool(want.value)]), want.or_null, false);
+                let values = ValueSet::of([Value::Bool(want.value)]).with_flags(want.or_null, false);
                 Check::new(Comparison::Equal, Some(values)).on(&operand.term, &[])
             }
             (Term::Other(why), _) => self.opaque(std::slice::from_ref(&operand), why.clone()),
@@ -219,7 +218,9 @@ impl Binder<'_> {
 fn either(parts: Vec<Condition>) -> Condition {
     let listed = |part: &Condition| match (part, &parts[0]) {
         (Condition::Test(column, check), Condition::Test(first, like))
-            if column.is(first) && check.wrappers == like.wrappers && check.comparison == Comparison::Equal =>
+            if column.is(first)
+                && (&check.wrappers, check.moving) == (&like.wrappers, like.moving)
+                && check.comparison == Comparison::Equal =>
         {
             check.values.clone().filter(|set| set.points().is_some())
         }

@@ -305,6 +305,9 @@ impl Binder<'_> {
         }
         let mut is_aggregate =
             functions::is_aggregate(&name) || function.filter.is_some() || !function.within_group.is_empty();
+        if name == "COLUMNS" && self.context.dialect == Dialect::ClickHouse {
+            arguments.push(self.whole_rows(None));
+        }
         match &function.args {
             FunctionArguments::Subquery(query) => arguments.push(self.subquery(query, true)?),
             FunctionArguments::List(list) => {

@@ -6,7 +6,7 @@ use sqlparser::ast::{self, Expr, ObjectName, TableAlias, TableFactor, TableWithJ
 
 use super::tree::{expressions, signature};
 use super::{Binder, Frame, Mention, Place};
-use crate::model::{Dialect, Name, Table, TableKind};
+use crate::model::{Dialect, Name, Table, TableKind, TableName};
 use crate::sql::names::{self, last_part, same};
 use crate::sql::plan::{Base, Body, Has, Relation, Source};
 use crate::sql::term::Term;
@@ -73,6 +73,10 @@ impl<'a> Binder<'a> {
             }
             TableFactor::TableFunction { expr: Expr::Function(function), alias } => {
                 return self.table_function(&function.name, signature(function).1, alias.as_ref());
+            }
+            // Snowflake's `TABLE('db.s.t')`.
+            TableFactor::TableFunction { expr: expr @ Expr::Value(_), alias } => {
+                return self.table_function(&vec![ast::Ident::new("IDENTIFIER")].into(), vec![expr], alias.as_ref());
             }
             TableFactor::UNNEST { alias, array_exprs, with_offset, with_offset_alias, .. } => {
                 let offset =
@@ -188,7 +192,11 @@ impl<'a> Binder<'a> {
         modifies: bool,
     ) -> Result<(Rc<Relation<'a>>, Option<usize>)> {
         let dialect = self.context.dialect;
-        let Some(written) = names::written(name, dialect).filter(|name| !names::is_system(name, dialect)) else {
+        // A user's own table may be called `sys_users`.
+        let is_listed = |name: &TableName| name.0.len() == 1 && self.context.catalog.get(name).is_some();
+        let Some(written) =
+            names::written(name, dialect).filter(|name| !names::is_system(name, dialect) || is_listed(name))
+        else {
             return Ok((Relation::sealed(Vec::new(), Vec::new(), true)?, None));
         };
         let is_cte = |cte: &str, name: &str| {

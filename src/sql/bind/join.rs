@@ -77,16 +77,13 @@ impl Binder<'_> {
             [false, true] => ranges[1].clone(),
             [false, false] => 0..0,
         };
+        let unconditional =
+            Rule { condition: Condition::ALWAYS, equalities: Vec::new(), targets: targets.clone(), step };
         let rule = match constraint {
             JoinConstraint::On(condition) => Some(self.rule(condition, targets, step)?),
             JoinConstraint::Using(names) | JoinConstraint::UsingAlias(names, _) => {
                 let names = names.iter().filter_map(last_part).map(|name| self.fold(name)).collect();
-                Some(self.using(
-                    names,
-                    &ranges,
-                    sides,
-                    Rule { condition: Condition::ALWAYS, equalities: Vec::new(), targets, step },
-                ))
+                Some(self.using(names, &ranges, sides, unconditional))
             }
             JoinConstraint::Natural => {
                 let sources = &self.frame().select.sources;
@@ -103,14 +100,7 @@ impl Binder<'_> {
                 if shared.is_none() {
                     self.frame().reads.rows.extend(ranges[0].start..ranges[1].end);
                 }
-                shared.map(|names| {
-                    self.using(
-                        names,
-                        &ranges,
-                        sides,
-                        Rule { condition: Condition::ALWAYS, equalities: Vec::new(), targets, step },
-                    )
-                })
+                shared.map(|names| self.using(names, &ranges, sides, unconditional))
             }
             JoinConstraint::None => None,
         };

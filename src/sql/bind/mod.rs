@@ -60,7 +60,7 @@ pub struct Binder<'a> {
     moving: bool,
     sources: usize,
     depth: usize,
-    steps: usize,
+    pub steps: usize,
 }
 
 /// Where the statement's own text names a table.

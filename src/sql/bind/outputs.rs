@@ -8,11 +8,9 @@ use sqlparser::ast::{
 use super::Binder;
 use crate::model::{Dialect, Name};
 use crate::sql::names::{last_part, listed, same};
-use crate::sql::plan::{Output, Reads, Relation};
+use crate::sql::plan::{MAX_OUTPUTS, Output, Reads, Relation};
 use crate::sql::term::Term;
 use crate::sql::{NotAnalyzed, Result};
-
-const MAX_OUTPUTS: usize = 16_384;
 
 impl<'a> Binder<'a> {
     /// `exclude` is Redshift's, which follows the whole list.

@@ -4,7 +4,6 @@ use std::rc::Rc;
 
 use sqlparser::ast::{
     self, AssignmentTarget, ExprWithAliasAndOrderBy, PipeOperator as Pipe, Query, SelectFlavor, SelectItem, SetExpr,
-    SetQuantifier,
 };
 
 use super::{Binder, Frame};
@@ -128,15 +127,5 @@ impl<'a> Binder<'a> {
                 Relation::sealed(vec![self.close_with_all(Vec::new())?], Vec::new(), true)?
             }
         }))
-    }
-}
-
-impl<'a> Body<'a> {
-    pub(super) fn set(branches: Vec<Rc<Relation<'a>>>, is_union: bool, how: SetQuantifier) -> Self {
-        Body::Set {
-            branches,
-            distinct: !is_union || !matches!(how, SetQuantifier::All | SetQuantifier::AllByName),
-            by_name: matches!(how, SetQuantifier::ByName | SetQuantifier::AllByName | SetQuantifier::DistinctByName),
-        }
     }
 }

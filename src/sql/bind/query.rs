@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use itertools::Itertools;
 use sqlparser::ast::{
     self, ConnectByKind, Distinct, Expr, GroupByExpr, LimitClause, NamedWindowExpr, OrderByKind, Query, SelectItem,
     SetExpr, SetOperator, TableAlias,
@@ -182,7 +183,7 @@ impl<'a> Binder<'a> {
             let start = self.frame().reads.columns.len();
             let term = self.term(expr)?;
             let frame = self.frame();
-            frame.shorthands.push((name.clone(), term, frame.reads.columns.split_off(start)));
+            frame.shorthands.push((name.clone(), term, frame.reads.columns.drain(start..).unique().collect()));
         }
         for ast::NamedWindowDefinition(name, definition) in &select.named_window {
             let keys = match definition {

@@ -115,7 +115,6 @@ pub(super) fn label(expr: &Expr) -> String {
     match expr {
         Expr::BinaryOp { op, .. } => return op.to_string(),
         Expr::Cast { .. } | Expr::Convert { .. } => "CAST",
-
         Expr::Trim { .. } => "TRIM",
         Expr::Case { .. } => "CASE",
         Expr::Collate { .. } => "COLLATE",

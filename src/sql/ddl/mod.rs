@@ -12,7 +12,7 @@ mod table;
 mod tests;
 mod tokens;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::keys::{partition_key, split_keys};
 use self::tokens::{Cursor, lex};
@@ -87,6 +87,8 @@ const MODIFIERS: [&str; 19] = [
 struct Script {
     tables: Vec<Table>,
     positions: FxHashMap<TableName, usize>,
+    /// They keep their definitions, since the log may be older than the DROP.
+    dropped: FxHashSet<TableName>,
     /// What USE has set: the catalog, then the schema.
     scope: [Option<Name>; 2],
 }
@@ -98,12 +100,14 @@ impl Script {
         }
         if rest.eat("USE") {
             self.enter(rest);
+        } else if rest.eat_any(&["DROP TABLE IF EXISTS", "DROP TABLE", "DROP VIEW IF EXISTS", "DROP VIEW"]).is_some() {
+            self.dropped.extend(rest.table_name().map(|name| self.qualified(name)));
         } else if let Some(verb) = rest.eat_any(&["ALTER TABLE IF EXISTS", "ALTER TABLE", "OPTIMIZE"])
             && let Some(table) = rest.table_name().and_then(|name| self.defined(name))
         {
             match verb {
                 "OPTIMIZE" => optimize(table, rest),
-                _ => alter(table, rest)?,
+                _ => alter(table, rest).map_err(|why| format!("{}: {why}", table.name))?,
             }
         }
         Ok(())
@@ -146,8 +150,12 @@ impl Script {
         else {
             return Ok(());
         };
-        rest.eat("IF NOT EXISTS");
+        let only_if_new = rest.eat("IF NOT EXISTS");
         let mut table = Table::named(self.qualified(rest.table_name().ok_or("the table has no name")?));
+        if only_if_new && self.positions.contains_key(&table.name) && !self.dropped.contains(&table.name) {
+            return Ok(());
+        }
+        self.dropped.remove(&table.name);
         table.options.extend(modifiers.iter().map(|&modifier| (modifier.into(), "true".into())));
         self.read_head(&mut table, &mut rest).map_err(|why| format!("{}: {why}", table.name))?;
         let mut query = table::read_clauses(&mut table, rest);
@@ -175,7 +183,7 @@ impl Script {
     /// Gives `table` the columns and keys of the one whose name comes next, if the script has defined it.
     fn take_after(&mut self, table: &mut Table, rest: &mut Cursor) {
         if let Some(model) = rest.table_name().and_then(|name| self.defined(name)) {
-            table.columns.extend(model.columns.iter().cloned());
+            model.columns.iter().for_each(|column| table::add_column(table, column.clone()));
             table.layout = model.layout.clone();
         }
     }
@@ -216,8 +224,26 @@ impl Script {
     }
 }
 
+/// Changes to a table's name, columns or keys that are not followed.
+const UNAPPLIED: [&str; 8] = [
+    "RENAME",
+    "DROP COLUMN",
+    "MODIFY COLUMN",
+    "CHANGE COLUMN",
+    "MODIFY ORDER BY",
+    "DROP PARTITION FIELD",
+    "REPLACE PARTITION FIELD",
+    "DROP CLUSTERING KEY",
+];
+
 /// The changes that schema dumps state apart from the table: keys, columns, indexes and constraints.
 fn alter(table: &mut Table, mut rest: Cursor) -> Result<(), String> {
+    if rest.eat("ON CLUSTER") {
+        rest.take(1);
+    }
+    if UNAPPLIED.iter().any(|change| rest.is_at(change)) {
+        return Err("this ALTER is not applied, so the definition is out of date; give the table as it is now".into());
+    }
     if rest.eat_any(&["ADD COLUMN IF NOT EXISTS", "ADD COLUMN", "ADD"]).is_some() {
         return match rest.eat("PARTITION") {
             true if rest.eat("FIELD") => {
@@ -227,7 +253,7 @@ fn alter(table: &mut Table, mut rest: Cursor) -> Result<(), String> {
             }
             true => Ok(()),
             false => rest.items().try_for_each(|mut element| {
-                element.eat_any(&["ADD COLUMN", "ADD"]);
+                element.eat_any(&["ADD COLUMN IF NOT EXISTS", "ADD COLUMN", "ADD"]);
                 table::read_element(table, element)
             }),
         };

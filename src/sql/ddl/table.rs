@@ -2,7 +2,7 @@
 
 use super::tokens::Cursor;
 use super::{columns, keys};
-use crate::model::{Dialect, KeyExpr, Order, Table};
+use crate::model::{Column, Dialect, KeyExpr, Order, Table};
 
 /// The words that start a clause after the column list. A longer phrase stands before its own beginning.
 const CLAUSES: [&str; 33] = [
@@ -67,9 +67,16 @@ pub fn read_element(table: &mut Table, element: Cursor) -> Result<(), String> {
                 }
             }
         }
-        table.columns.push(column);
+        add_column(table, column);
     }
     Ok(())
+}
+
+/// A column that the table already has stays as it is.
+pub fn add_column(table: &mut Table, column: Column) {
+    if !table.columns.iter().any(|known| known.name == column.name) {
+        table.columns.push(column);
+    }
 }
 
 /// `name columns TYPE minmax GRANULARITY 1`. A coarser index, or one of another type, is not simulated.
@@ -129,7 +136,7 @@ pub fn read_clause(table: &mut Table, name: &str, value: Cursor) {
             for item in keys::items(value) {
                 let declared = columns::definition(item).filter(|_| !matches!(item.peek(1), "" | "(" | "."));
                 let key = declared.as_ref().map(|column| KeyExpr::Column(column.name.clone()).into());
-                table.columns.extend(declared);
+                declared.into_iter().for_each(|column| add_column(table, column));
                 table.layout.partition.extend(key.map_or_else(|| keys::list(item, table), |key| vec![key]));
             }
         }

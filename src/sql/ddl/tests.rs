@@ -143,6 +143,27 @@ fn a_bad_definition_is_reported_and_the_rest_are_read() {
 }
 
 #[test]
+fn later_statements_act_as_they_do_in_an_engine() {
+    let first = "CREATE TABLE t (a Int8) ORDER BY a";
+    for (then, expected) in [
+        ("CREATE TABLE IF NOT EXISTS t (b Int8)", "t(a Int!)  / a"),
+        ("DROP TABLE t; CREATE TABLE IF NOT EXISTS t (b Int8)", "t(b Int!)  / "),
+        (
+            "ALTER TABLE t ON CLUSTER c ADD COLUMN IF NOT EXISTS a Int8, ADD COLUMN IF NOT EXISTS b Date",
+            "t(a Int!, b Date!)  / a",
+        ),
+        ("CREATE TABLE t (LIKE t, LIKE t)", "t(a Int!)  / a"),
+    ] {
+        assert_eq!(
+            outline(&only_table(Dialect::ClickHouse, &format!("{first}; {then}")), Dialect::ClickHouse),
+            expected
+        );
+    }
+    let problems = read(&format!("{first};\nALTER TABLE t RENAME COLUMN a TO b"), Dialect::ClickHouse).problems;
+    assert!(matches!(&problems[..], [Problem { line: 2, message }] if message.contains("not applied")));
+}
+
+#[test]
 fn shuffled_tokens_never_panic_or_hang() {
     let words = "CREATE TABLE VIEW t ( ) ( ) , , < > >> [ ] ARRAY STRUCT Nullable AS BY CLUSTER PARTITIONED ORDER WITH = 'é' `q` ; \
                  SETTINGS INDEX TYPE minmax PRIMARY KEY sortkey ALTER ADD LIKE USE . OPTIONS copy grants";
@@ -150,7 +171,9 @@ fn shuffled_tokens_never_panic_or_hang() {
     let dialects = [Dialect::BigQuery, Dialect::Snowflake, Dialect::Databricks, Dialect::Redshift, Dialect::ClickHouse];
     let tables = (0..5000).map(|round| {
         let tail = (0..rng.usize(..25)).map(|_| words[rng.usize(..words.len())]).join(" ");
-        read(&format!("CREATE TABLE t {tail}"), dialects[round % dialects.len()]).tables.len()
+        let (text, dialect) = (format!("CREATE TABLE t {tail}"), dialects[round % dialects.len()]);
+        crate::sql::properties::ddl(&text, dialect);
+        read(&text, dialect).tables.len()
     });
     assert!(tables.sum::<usize>() > 2500);
 }

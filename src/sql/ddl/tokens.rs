@@ -7,7 +7,7 @@ use sqlparser::tokenizer::{Location, Token, Tokenizer};
 
 use super::Problem;
 use crate::model::{Dialect, Name, TableName};
-use crate::sql::tokens::grammar;
+use crate::sql::tokens::{Piece, grammar};
 
 #[derive(Debug)]
 pub struct Lexeme {
@@ -32,16 +32,7 @@ pub fn lex(text: &str, dialect: Dialect) -> (Vec<Lexeme>, Option<Problem>) {
         line: failure.location.line,
         message: "a quote or comment is not closed, so nothing from here on was read".into(),
     });
-    let (mut characters, mut here, mut offset) = (text.chars(), Location::new(1, 1), 0);
-    let mut offset_of = |wanted: Location| {
-        while here < wanted
-            && let Some(c) = characters.next()
-        {
-            offset += c.len_utf8();
-            here = if c == '\n' { Location::new(here.line + 1, 1) } else { Location::new(here.line, here.column + 1) };
-        }
-        offset
-    };
+    let mut offset_of = Piece::whole(text).offsets();
     let (mut lexemes, mut open) = (Vec::<Lexeme>::new(), Vec::new());
     for token in tokens.into_iter().filter(|token| !matches!(token.token, Token::Whitespace(_))) {
         let (bytes, start) = (offset_of(token.span.start)..offset_of(token.span.end), token.span.start);
@@ -207,8 +198,8 @@ impl<'a> Cursor<'a> {
 
     fn fold(&self, bare: &str) -> Name {
         match self.dialect {
-            Dialect::Snowflake => bare.to_uppercase().into(),
-            Dialect::Redshift | Dialect::Trino => bare.to_lowercase().into(),
+            Dialect::Snowflake => bare.to_ascii_uppercase().into(),
+            Dialect::Redshift | Dialect::Trino => bare.to_ascii_lowercase().into(),
             Dialect::BigQuery | Dialect::Databricks | Dialect::ClickHouse => bare.into(),
         }
     }

@@ -236,6 +236,26 @@ pub fn statement_ends(text: &[u8], dialect: Dialect) -> impl Iterator<Item = usi
     })
 }
 
+/// The spaces and punctuation marks outside strings, quoted names and comments, each of which counts as one.
+pub fn punctuation(text: &[u8], dialect: Dialect) -> usize {
+    let (mut at, mut count) = (0, 0);
+    while let Some(skipped) = text[at..].iter().position(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_') {
+        at += skipped;
+        at = token_at(text, at, dialect).map_or(at + 1, |token| token.end.unwrap_or(text.len()));
+        count += 1;
+    }
+    count
+}
+
+/// The text without the constants of its VALUES lists, which can fill megabytes and say nothing of what is read.
+pub fn without_rows(text: &str, dialect: Dialect) -> String {
+    let follows_values = |span: &Range<usize>| {
+        let before = text[..span.start].trim_end().strip_suffix('(').unwrap_or_default().trim_end().as_bytes();
+        before.last_chunk::<6>().is_some_and(|word| word.eq_ignore_ascii_case(b"VALUES"))
+    };
+    splice(text, fingerprint(text, dialect).literals.into_iter().filter(follows_values).map(|span| (span, "NULL")))
+}
+
 /// The text from its first token on.
 pub fn skip_comments(text: &str, dialect: Dialect) -> &str {
     let mut rest = text.trim_start();

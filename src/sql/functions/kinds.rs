@@ -1,72 +1,37 @@
 //! Functions whose result depends on more than their arguments.
 
+/// Whether `name` is one of these words, in which `*` stands for any start or any end.
+fn is_among(name: &str, words: &[&[&str]]) -> bool {
+    words.iter().copied().flatten().any(|word| match word.as_bytes() {
+        [b'*', end @ ..] => name.as_bytes().ends_with(end),
+        [start @ .., b'*'] => name.as_bytes().starts_with(start),
+        _ => name == *word,
+    })
+}
+
+/// To take another function for an aggregate only loses a filter.
 pub fn is_aggregate(name: &str) -> bool {
-    const NAMES: &[&str] = &[
-        "SUM",
-        "COUNT",
-        "MIN",
-        "MAX",
-        "AVG",
-        "ANY_VALUE",
-        "COUNTIF",
-        "COUNT_IF",
-        "SUMIF",
-        "AVGIF",
-        "MINIF",
-        "MAXIF",
-        "MEDIAN",
-        "MODE",
-        "LISTAGG",
-        "MAX_BY",
-        "MIN_BY",
-        "ARGMAX",
-        "ARGMIN",
-        "ANY",
-        "ANYLAST",
-        "ARBITRARY",
-        "FIRST",
-        "LAST",
-        "CORR",
-        "VARIANCE",
-        "GROUPING",
-        "EVERY",
-    ];
-    const STARTS: &[&str] = &[
-        "APPROX",
-        "STDDEV",
-        "VAR_",
-        "COVAR",
-        "PERCENTILE",
-        "QUANTILE",
-        "UNIQ",
-        "LOGICAL_",
-        "BOOL_",
-        "COLLECT_",
-        "GROUPARRAY",
-        "GROUPUNIQ",
-        "HLL",
-        "TOPK",
-        "REGR_",
-    ];
-    NAMES.contains(&name) || name.ends_with("_AGG") || STARTS.iter().any(|start| name.starts_with(start))
+    is_among(
+        name,
+        &[
+            &["SUM*", "COUNT*", "AVG*", "MIN", "MAX", "MINIF", "MAXIF", "MIN_BY", "MAX_BY", "ARGMIN*", "ARGMAX*"],
+            &["ANY*", "ARBITRARY", "FIRST", "LAST", "EVERY", "LOGICAL_*", "BOOL_*", "BIT_AND", "BIT_OR", "BIT_XOR"],
+            &["MEAN", "MEDIAN*", "MODE", "CORR", "COVAR*", "STDDEV*", "VARIANCE*", "VAR_*", "VARPOP", "VARSAMP"],
+            &["SKEW*", "KURT*", "REGR_*", "PERCENTILE*", "QUANTILE*", "HISTOGRAM*", "APPROX*", "UNIQ*", "HLL*"],
+            &["TOPK*", "GROUP*", "LISTAGG", "COLLECT_*", "*_AGG", "*MERGE", "*STATE"],
+        ],
+    )
 }
 
 /// Whether the result differs from row to row even when the arguments do not.
 pub fn is_volatile(name: &str) -> bool {
-    [
-        "RAND",
-        "UUID",
-        "GENERATE_UUID",
-        "GENERATEUUID",
-        "SEQ",
-        "ROWNUM",
-        "MONOTONICALLY",
-        "UNIFORM",
-        "NEXTVAL",
-        "INPUT_FILE",
-    ]
-    .iter()
-    .any(|start| name.starts_with(start))
+    is_among(
+        name,
+        &[
+            &["RAND*", "UNIFORM*", "UUID*", "GENERATE_UUID*", "GENERATEUUID*"],
+            &["SEQ1", "SEQ2", "SEQ4", "SEQ8", "NEXTVAL*", "ROWNUM*", "MONOTONICALLY*", "INPUT_FILE*"],
+        ],
+    )
 }
 
 pub fn reads_clock(name: &str) -> bool {

@@ -59,6 +59,11 @@ fn on_one_value(name: &str, arguments: &[Term], dialect: Dialect) -> Option<(usi
     };
     let first = |ops: Vec<Op>| Some((0, ops));
     let step = |step: Step| Some((0, vec![Op::Step(step)]));
+    // ClickHouse gives a Date here, so that `toMonday(now()) - 7` takes days away and not seconds.
+    let first_day = |unit: Unit| {
+        let as_date = arguments[0].value().map(|_| TO_DATE);
+        first([Op::Step(Step::Truncate(unit))].into_iter().chain(as_date).collect())
+    };
     let is_number = |term: &Term| term.kind().is_some_and(Type::is_numeric);
     match (name, arguments) {
         ("TO_TIMESTAMP" | "TO_TIMESTAMP_NTZ" | "TODATETIME", [seconds])
@@ -105,11 +110,9 @@ fn on_one_value(name: &str, arguments: &[Term], dialect: Dialect) -> Option<(usi
         ("TOSTARTOFMINUTE" | "TOSTARTOFHOUR" | "TOSTARTOFDAY", [_, rest @ ..]) => {
             first(in_zone(Op::Step(Step::Truncate(date_part(&name[9..], dialect)?.0?)), rest, true)?)
         }
-        ("TOSTARTOFMONTH" | "TOSTARTOFQUARTER" | "TOSTARTOFYEAR", [_]) => {
-            step(Step::Truncate(date_part(&name[9..], dialect)?.0?))
-        }
-        ("TOSTARTOFWEEK", [_]) => step(Step::Truncate(Unit::SundayWeek)),
-        ("TOMONDAY", [_]) => step(Step::Truncate(Unit::Week)),
+        ("TOSTARTOFMONTH" | "TOSTARTOFQUARTER" | "TOSTARTOFYEAR", [_]) => first_day(date_part(&name[9..], dialect)?.0?),
+        ("TOSTARTOFWEEK", [_]) => first_day(Unit::SundayWeek),
+        ("TOMONDAY", [_]) => first_day(Unit::Week),
         ("TOSTARTOFINTERVAL", [_, Term::Constant(Constant::Interval(length))]) => {
             let mut parts = ["MINUTE", "HOUR", "DAY", "WEEK", "MONTH", "QUARTER", "YEAR"]
                 .into_iter()

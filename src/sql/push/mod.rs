@@ -5,6 +5,7 @@
 
 mod scan;
 mod select;
+mod shared;
 
 use std::rc::Rc;
 
@@ -16,6 +17,8 @@ use crate::model::{Barrier, Dialect, Name, Statement, Type, Value, ValueSet};
 
 /// Conditions, constants and columns handed down, over all the scans of a statement.
 const MAX_WORK: usize = 5_000_000;
+/// What a scan counts for by itself.
+const SCAN_WORK: usize = 20;
 
 /// What a parent asks of a relation, in terms of that relation's columns.
 #[derive(Default, Clone)]
@@ -30,7 +33,7 @@ struct Demand {
 }
 
 /// A use of a column that is recorded on the scan that the column comes from.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Mark {
     Grouped,
     Join {
@@ -46,6 +49,13 @@ impl Mark {
     fn past_barrier(self) -> Mark {
         match self {
             Mark::Join { end, sole, .. } => Mark::Join { end, needs_match: false, sole },
+            Mark::Grouped => self,
+        }
+    }
+
+    fn among_others(self) -> Mark {
+        match self {
+            Mark::Join { end, needs_match, .. } => Mark::Join { end, needs_match, sole: false },
             Mark::Grouped => self,
         }
     }
@@ -67,22 +77,37 @@ impl Demand {
 /// Gathers the scans of a statement or script.
 pub struct Pusher {
     dialect: Dialect,
+    /// Whether a time with no zone is read in one that the session chooses.
+    pub session_zone: bool,
     pub statement: Statement,
     /// For each scan, where the text names its table.
     pub mentions: Vec<Option<usize>>,
     /// For each end of each equality: the scans that it reached, with the join's index there and `sole`.
     ends: Vec<Vec<(usize, usize, bool)>>,
-    work: usize,
+    pub work: usize,
+    /// While each CTE and view is read only once: what its uses have asked so far.
+    waiting: Option<shared::Waiting>,
 }
 
 impl Pusher {
     pub fn new(dialect: Dialect) -> Self {
-        Pusher { dialect, statement: Statement::default(), mentions: Vec::new(), ends: Vec::new(), work: 0 }
+        Pusher {
+            dialect,
+            session_zone: super::has_session_zone(dialect),
+            statement: Statement::default(),
+            mentions: Vec::new(),
+            ends: Vec::new(),
+            work: 0,
+            waiting: None,
+        }
     }
 
     /// Adds the scans of a query whose whole result is used.
     pub fn run(&mut self, relation: &Relation) -> Result<()> {
-        self.push(relation, Demand::whole(false))?;
+        match relation.weight <= shared::MAX_WRITTEN_OUT {
+            true => self.push(relation, Demand::whole(false))?,
+            false => self.push_each_once(relation)?,
+        }
         let scans = &mut self.statement.scans;
         for pair in std::mem::take(&mut self.ends).chunks(2) {
             for (near, far) in [(&pair[0], &pair[1]), (&pair[1], &pair[0])] {
@@ -110,15 +135,17 @@ impl Pusher {
         [0, 1].map(|side| Mark::Join { end: first + side, needs_match: needs_match[side], sole: true })
     }
 
-    fn push(&mut self, relation: &Relation, mut demand: Demand) -> Result<()> {
-        let mut size = demand.columns.len() + demand.marks.len();
-        for condition in &demand.filter {
-            condition.any_leaf(&mut |_| {
-                size += 1;
-                false
-            });
+    fn push(&mut self, relation: &Relation, demand: Demand) -> Result<()> {
+        let leaves: usize = demand.filter.iter().map(Condition::leaves).sum();
+        self.spend(1 + demand.columns.len() + demand.marks.len() + leaves)?;
+        match &mut self.waiting {
+            Some(waiting) => waiting.add(relation, demand),
+            None => self.descend(relation, demand)?,
         }
-        self.spend(size)?;
+        Ok(())
+    }
+
+    fn descend(&mut self, relation: &Relation, mut demand: Demand) -> Result<()> {
         match &relation.body {
             Body::Table(base) => self.scan(base, demand),
             Body::Select(select) => self.select(select, demand),
@@ -170,12 +197,7 @@ impl Pusher {
             };
             own.filter = demand.filter.iter().map(|condition| condition.map(&mut renamed)).collect();
             for (marked, mark) in &demand.marks {
-                let mark = if let Mark::Join { end, needs_match, .. } = *mark {
-                    Mark::Join { end, needs_match, sole: false }
-                } else {
-                    *mark
-                };
-                own.marks.extend(column(marked).map(|column| (column, mark)));
+                own.marks.extend(column(marked).map(|column| (column, mark.among_others())));
             }
             self.push(branch, own)?;
         }

@@ -2,13 +2,12 @@
 
 use itertools::Itertools;
 
-use super::{Demand, Mark, Pusher};
+use super::{Demand, Mark, Pusher, SCAN_WORK};
 use crate::model::{Columns, Comparison, Filter, Join, Name, Opaque, Scan, Test, Type, Value, ValueSet, WhyOpaque};
 use crate::sql::Result;
 use crate::sql::names::{Shards, TABLE_SUFFIX, listed, pseudo_column, same};
 use crate::sql::plan::Base;
 use crate::sql::term::{Check, ColumnRef, Condition};
-use crate::sql::transform::map_ends;
 
 impl Pusher {
     pub(super) fn scan(&mut self, base: &Base, demand: Demand) -> Result<()> {
@@ -33,9 +32,13 @@ impl Pusher {
             if parts.len() < 64 { parts.into_iter().fold(Vec::new(), without_repeats) } else { parts };
         scan.filter = if parts.len() == 1 { parts.swap_remove(0) } else { Filter::And(parts) };
         scan.stopped = scan.stopped.into_iter().unique().collect();
-        self.spend(
-            scan.filter.tests().iter().filter_map(|test| test.values.as_ref()).map(|set| set.spans().len()).sum(),
-        )?;
+        let tests = scan.filter.tests();
+        let constants: usize = tests.iter().filter_map(|test| test.values.as_ref()).map(|set| set.spans().len()).sum();
+        self.spend(SCAN_WORK + constants)?;
+        if let Some(table) = base.table.filter(|_| self.session_zone) {
+            let is_instant = |name: &&Name| table.column(name).is_some_and(|column| column.kind == Type::Timestamp);
+            scan.in_session_zone = tests.iter().map(|test| &test.column).filter(is_instant).unique().cloned().collect();
+        }
         for (column, mark) in &demand.marks {
             let column = base.spelled(column);
             match *mark {
@@ -169,7 +172,7 @@ impl Base<'_> {
         }
         if let (Some(Shards::Starting(start)), Some(set), TABLE_SUFFIX) = (&self.shards, &values, &*column) {
             let Some(texts) = set.typed(Type::Text) else { return opaque(WhyOpaque::Other) };
-            values = map_ends(&texts, |end, _| Some(end.as_ref().map(|rest| Value::text(&format!("{start}{rest}")))));
+            values = texts.map_ends(|end, _| Some(end.as_ref().map(|rest| Value::text(&format!("{start}{rest}")))));
         }
         Filter::Test(Test {
             column,

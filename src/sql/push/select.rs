@@ -1,5 +1,7 @@
 //! Through one SELECT: its outputs, windows, grouping and joins, in that order.
 
+use itertools::Itertools;
+
 use super::{Demand, Mark, Pusher};
 use crate::model::{Barrier, Dialect, WhyOpaque};
 use crate::sql::Result;
@@ -320,7 +322,9 @@ impl<'s, 'a> Descent<'s, 'a> {
             }
             match (leaf, barrier) {
                 (Condition::Opaque(_, why), None) => self.past_windows(&Condition::opaque(&columns, why.clone()), None),
-                (&Condition::Stopped(_, barrier), _) | (_, Some(barrier)) => Condition::Stopped(columns, barrier),
+                (&Condition::Stopped(_, barrier), _) | (_, Some(barrier)) => {
+                    Condition::Stopped(columns.into_iter().unique().collect(), barrier)
+                }
                 _ => Condition::UNSURE,
             }
         })

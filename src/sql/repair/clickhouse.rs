@@ -4,6 +4,9 @@ use super::{Edit, Repairs, SCALAR_ALIAS, spelled};
 use crate::sql::tokens::{nesting, seek, starts_query, word};
 use sqlparser::tokenizer::Token;
 
+/// How many tokens to look through for the start or the end of an expression.
+const REACH: usize = 200;
+
 impl Repairs<'_> {
     pub(super) fn clickhouse(&mut self, index: usize) -> Option<usize> {
         let before = index.wrapping_sub(1);
@@ -11,9 +14,7 @@ impl Repairs<'_> {
             Token::Word(_) => self.clickhouse_word(index),
             // `{name:Type}` is a bind parameter.
             Token::LBrace if self.is(index + 2, Token::Colon) && !word(&self.tokens[index + 1]).is_empty() => {
-                let length = self.after_brackets(index) - index;
-                self.edits.push(Edit { start: index, length, with: vec![Token::Placeholder("?".into())] });
-                Some(length)
+                self.unknown_value(index, self.after_brackets(index) - index)
             }
             Token::Placeholder(ref mark) if mark == "?" => self.ternary(index),
             // `(expr AS name)` and `f(expr AS name)`.
@@ -33,7 +34,6 @@ impl Repairs<'_> {
 
     /// `c ? x : y` becomes `if(c, x, y)`.
     fn ternary(&mut self, mark: usize) -> Option<usize> {
-        const REACH: usize = 200;
         const EDGES: &[&str] = &[
             "SELECT", "DISTINCT", "WITH", "FROM", "AS", "PREWHERE", "WHERE", "ON", "GROUP", "HAVING", "ORDER", "BY",
             "ASC", "DESC", "LIMIT", "UNION", "SETTINGS", "FORMAT", "WHEN", "THEN", "ELSE", "END",
@@ -107,11 +107,39 @@ impl Repairs<'_> {
         } else if self.words(index, &["ARRAY", "JOIN"]) && self.is(index + 2, Token::LBracket) {
             self.replace(index + 2, 0, "array (");
             self.replace(self.after_brackets(index + 2), 0, ")")
+        } else if self.words(index, &["PASTE", "JOIN"]) {
+            // Rows are paired by position, so no filter may reach either side.
+            self.replace(index, 1, "GLOBAL CROSS")
+        } else if self.any(index, &["APPLY"]) && (self.is(before, Token::Mul) || self.is(before, Token::RParen)) {
+            self.applied(index)
+        } else if self.any(index, &["GROUP", "ORDER"]) && self.any(index + 1, &["BY"]) {
+            let mut aliases = Vec::new();
+            seek(self.tokens, index + 2, |at| {
+                aliases.extend(
+                    (self.any(at, &["AS"]) && self.is_name(at + 1) && !starts_query(self.tokens, at + 1)).then_some(at),
+                );
+                self.any(at, &["SELECT", "WITH", "GROUP", "ORDER", "WINDOW"])
+            });
+            self.edits.extend(aliases.into_iter().map(|start| Edit { start, length: 2, with: Vec::new() }));
+            None
         } else if self.words(index, &["INTO", "OUTFILE"]) {
             self.replace(index, 3, "")
         } else {
             self.word_operator(index)
         }
+    }
+
+    /// `* APPLY(f)` and `COLUMNS('a') APPLY f` become an aggregate of every column, which `f` may be.
+    fn applied(&mut self, apply: usize) -> Option<usize> {
+        let mut depth = 0;
+        let start = 1
+            + (apply.saturating_sub(REACH)..apply).rfind(|&at| {
+                depth += nesting(&self.tokens[at]);
+                depth > 0 || depth == 0 && (self.is(at, Token::Comma) || self.any(at, &["SELECT", "DISTINCT"]))
+            })?;
+        let end = seek(self.tokens, apply, |at| self.is(at, Token::Comma) || self.any(at, &["FROM"]));
+
+        self.replace(start, end - start, "MAX ( * )").map(|_| end - apply)
     }
 
     fn scalar_aliases(&mut self, mut start: usize) -> Option<usize> {

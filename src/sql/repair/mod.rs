@@ -2,13 +2,16 @@
 
 mod clickhouse;
 
+use rustc_hash::FxHashSet;
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
-use super::tokens::{is_any, is_at, seek, starts_with};
+use super::tokens::{is_any, is_at, seek, starts_with, word};
 use crate::model::Dialect;
 
 /// The quote mark on the name of a ClickHouse `WITH expr AS name`, which is respelled as `name AS (SELECT expr)`.
 pub const SCALAR_ALIAS: char = '[';
+
+const MAX_TYPE_NESTING: i32 = 32;
 
 /// Replaces `length` tokens from `start`.
 struct Edit {
@@ -73,6 +76,11 @@ impl Repairs<'_> {
         Some(length)
     }
 
+    fn unknown_value(&mut self, start: usize, length: usize) -> Option<usize> {
+        self.edits.push(Edit { start, length, with: vec![Token::Placeholder("?".into())] });
+        Some(length)
+    }
+
     fn words(&self, index: usize, words: &[&str]) -> bool {
         self.tokens.get(index..).is_some_and(|rest| starts_with(rest, words))
     }
@@ -132,16 +140,16 @@ impl Repairs<'_> {
             return None;
         }
         let mut depth = 0;
-        let end = 1
-            + (index + 1..self.tokens.len().min(index + 50_000)).find(|&at| {
-                depth += match self.tokens[at].token {
-                    Token::Lt => 1,
-                    Token::Gt => -1,
-                    Token::ShiftRight => -2,
-                    _ => 0,
-                };
-                depth <= 0
-            })?;
+        let last = (index + 1..self.tokens.len().min(index + 50_000)).find(|&at| {
+            depth += match self.tokens[at].token {
+                Token::Lt => 1,
+                Token::Gt => -1,
+                Token::ShiftRight => -2,
+                _ => 0,
+            };
+            !(1..=MAX_TYPE_NESTING).contains(&depth)
+        });
+        let end = 1 + last.filter(|_| depth <= 0)?;
         match self.tokens.get(end).map(|token| &token.token) {
             Some(Token::LBracket) => self.replace(index, end - index, ""),
             Some(Token::LParen) => self.replace(index + 1, end - index - 1, "").map(|length| length + 1),
@@ -201,8 +209,36 @@ impl Repairs<'_> {
                         .then(|| self.replace(index, end - index, "NULL"))?,
                 }
             }
+            Token::Word(_)
+                if self.is(index + 1, Token::LParen) && self.any(index, &["WITH"]) && self.any(index + 3, &["AS"]) =>
+            {
+                self.with_expression(index)
+            }
             Token::Word(_) => self.generic_type(index, &["ARRAY", "STRUCT", "RANGE"]),
             _ => None,
+        }
+    }
+
+    /// `WITH(a AS x + 1, a * 2)` becomes an unknown function, `LET(x + 1, ? * 2)`.
+    fn with_expression(&mut self, index: usize) -> Option<usize> {
+        let (mut names, mut start) = (FxHashSet::default(), index + 2);
+        loop {
+            let is_named = self.is_name(start) && self.any(start + 1, &["AS"]);
+            let end = seek(self.tokens, start, |at| self.is(at, Token::Comma));
+            for at in start + 2 * usize::from(is_named)..end {
+                let is_value =
+                    !self.is(at - 1, Token::Period) && !self.any(at - 1, &["AS"]) && !self.is(at + 1, Token::LParen);
+                if is_value && self.is_name(at) && names.contains(&word(&self.tokens[at]).to_ascii_lowercase()) {
+                    let fields = (at + 1..end).step_by(2).take_while(|&dot| self.is(dot, Token::Period)).count();
+                    self.unknown_value(at, 1 + 2 * fields);
+                }
+            }
+            if !is_named || !self.is(end, Token::Comma) {
+                return self.replace(index, 1, "LET");
+            }
+            names.insert(word(&self.tokens[start]).to_ascii_lowercase());
+            self.replace(start, 2, "");
+            start = end + 1;
         }
     }
 
@@ -232,8 +268,7 @@ impl Repairs<'_> {
             && is_joined(index + 1)
             && matches!(self.tokens[index + 1].token, Token::SingleQuotedString(_) | Token::DoubleQuotedString(_))
         {
-            self.edits.push(Edit { start: index, length: 2, with: vec![Token::Placeholder("?".into())] });
-            return Some(2);
+            return self.unknown_value(index, 2);
         }
         if self.is(index, Token::AtSign) && self.is_name(index.wrapping_sub(1)) && is_joined(index) {
             return self.replace(index, 2, "");

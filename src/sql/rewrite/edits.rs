@@ -7,7 +7,8 @@ use sqlparser::tokenizer::{Location, Token, TokenWithSpan};
 use crate::model::Dialect;
 use crate::sql::Result;
 use crate::sql::bind::{Mention, Place};
-use crate::sql::tokens::{self, is_any, is_at, nesting, seek, starts_with};
+use crate::sql::fingerprint::splice;
+use crate::sql::tokens::{self, Piece, is_any, is_at, nesting, seek, starts_with};
 
 const AFTER_WHERE: &[&str] = &[
     "HAVING",
@@ -46,14 +47,19 @@ enum Site {
 }
 
 pub struct Edits<'t> {
-    text: &'t str,
+    piece: Piece<'t>,
     tokens: Vec<TokenWithSpan>,
     conditions: BTreeMap<Site, Vec<String>>,
 }
 
 impl<'t> Edits<'t> {
-    pub fn new(text: &'t str, dialect: Dialect) -> Result<Self> {
-        Ok(Edits { text, tokens: tokens::as_written(text, dialect)?, conditions: BTreeMap::new() })
+    pub fn new(piece: Piece<'t>, dialect: Dialect) -> Result<Self> {
+        Ok(Edits { piece, tokens: tokens::as_written(piece, dialect)?, conditions: BTreeMap::new() })
+    }
+
+    /// Whether the mention comes before the end of this piece.
+    pub fn reaches(&self, mention: &Mention) -> bool {
+        self.tokens.last().is_some_and(|last| mention.name.span.start <= last.span.start)
     }
 
     pub fn add(&mut self, mention: &Mention, condition: String) -> Option<()> {
@@ -135,10 +141,10 @@ impl<'t> Edits<'t> {
             let added = conditions.join(" AND ");
             let (start, opening, end, closing) = match *site {
                 Site::Condition { start, end } => {
+                    let mut in_ternary = false;
                     let binds_looser = |at: usize| {
-                        is_any(&tokens[at], &["OR", "XOR"])
-                            || tokens[at].token == Token::Colon
-                                && tokens[start..at].iter().any(|token| token.to_string() == "?")
+                        in_ternary |= matches!(&tokens[at].token, Token::Placeholder(mark) if mark == "?");
+                        is_any(&tokens[at], &["OR", "XOR"]) || in_ternary && tokens[at].token == Token::Colon
                     };
                     let (open, close) =
                         if seek(&tokens[..end], start, binds_looser) < end { ("(", ")") } else { ("", "") };
@@ -161,20 +167,10 @@ impl<'t> Edits<'t> {
             ]);
         }
         inserts.sort();
-        let mut inserts = inserts.into_iter().peekable();
-        let (mut edited, mut here) = (String::with_capacity(self.text.len()), Location { line: 1, column: 1 });
-        for character in self.text.chars() {
-            while let Some((.., text)) = inserts.next_if(|insert| insert.0 <= here) {
-                edited += &text;
-            }
-            edited.push(character);
-            here = if character == '\n' {
-                Location { line: here.line + 1, column: 1 }
-            } else {
-                Location { column: here.column + 1, ..here }
-            };
-        }
-        edited.extend(inserts.map(|(.., text)| text));
-        edited
+        let mut offset_of = self.piece.offsets();
+        splice(
+            self.piece.text,
+            inserts.into_iter().map(|(place, _, text)| (offset_of(place), text)).map(|(at, text)| (at..at, text)),
+        )
     }
 }

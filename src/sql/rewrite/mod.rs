@@ -6,14 +6,15 @@
 
 mod edits;
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
 
 use self::edits::Edits;
-use super::bind::{PARTLY_KNOWN, Place, Purpose};
+use super::bind::{Mention, PARTLY_KNOWN, Place, Purpose};
 use super::names::{listed, pseudo_column, same};
 use super::script::{self, Analysis};
-use super::{Context, Result};
+use super::{Context, Result, tokens};
 use crate::engine::Spelling;
 use crate::keys::{admitted, implied, is_known, result_type};
 use crate::model::{Column, Columns, Filter, KeyExpr, Name, Scan, Table, TableName, ValueSet, WriteKind};
@@ -35,9 +36,6 @@ pub struct Rewritten {
     pub notes: Vec<String>,
 }
 
-/// The values of a new column that all the scans of one mention allow.
-type SharedValues = FxHashMap<(usize, Name), ValueSet>;
-
 /// One filter to add, at one mention of a table.
 struct Addition<'p> {
     mention: usize,
@@ -53,68 +51,42 @@ pub fn rewrite(text: &str, context: &Context, plans: &[NewColumns]) -> Result<Re
     let before = analyze(text)?;
     let mut notes = Vec::new();
     let mut additions = Vec::new();
-    let mut shared = SharedValues::default();
     for (plan, table) in plans.iter().zip(&tables) {
-        let name = &plan.table.name;
-        let is_candidate = |found: &TableName| found.resembles(name) && !found.is_in_session();
-        let is_meant = |found: &TableName| {
-            is_candidate(found)
-                && tables.iter().filter(|other| other.name.resembles(found)).count() == 1
-                && !before.statement.ambiguous.contains(&found.to_string())
-        };
-        for (index, scan) in before.statement.scans.iter().enumerate().filter(|(_, scan)| is_candidate(&scan.table)) {
-            if !is_meant(&scan.table) {
-                notes.push(format!(
-                    "{} could be more than one table, so it is not rewritten; give its whole name",
-                    scan.table
-                ));
-                continue;
-            }
-            for (new, expr) in &plan.derived {
-                additions.extend(addition(&before, index, table, (new, expr), &mut shared, &mut notes));
-            }
-        }
-        for (write, (new, expr)) in
-            before.statement.writes.iter().filter(|write| is_meant(&write.table)).cartesian_product(&plan.derived)
-        {
-            if let Some(source) =
-                expr.sources().into_iter().find(|source| listed(&write.updated, source) && !listed(&write.updated, new))
-            {
-                notes.push(format!("the statement sets {source} of {name} but not {new}: set both, or rewritten queries will miss the changed rows"));
-            } else if !matches!(write.kind, WriteKind::Update | WriteKind::Delete) {
-                notes.push(format!(
-                    "the statement writes {name}: have it fill {new}, since rows without it are always read"
-                ));
-            }
-        }
+        additions.extend(additions_for(plan, table, &tables, &before, &mut notes));
     }
-    let additions: Vec<_> =
-        additions.into_iter().unique_by(|addition| (addition.mention, &addition.column.name)).collect();
+    additions.sort_by_key(|addition| before.mentions[addition.mention].name.span.start);
 
-    let spelling = Spelling(context.dialect);
-    let mut edits = Edits::new(text, context.dialect)?;
-    let mut made = Vec::new();
-    for addition in &additions {
-        let mention = &before.mentions[addition.mention];
-        let bare = spelling.name(&addition.column.name);
-        let is_wrapped = mention.place == Place::Subquery;
-        let label = mention.alias.as_ref().filter(|_| !is_wrapped).unwrap_or(&mention.name);
-        // A bare name that is also the table's would mean its whole row.
-        let needs_qualifier = !(mention.alone || is_wrapped) || same(&label.value, &addition.column.name);
-        let subject = if needs_qualifier { format!("{label}.{bare}") } else { bare };
-        match edits.add(mention, spelling.condition(&subject, &addition.values, addition.column.kind)) {
-            Some(()) => made.push(addition),
-            None => {
-                notes.push(format!("found no safe place for a filter on {}; add it yourself", addition.column.name))
+    let (mut rewritten, mut made) = (String::with_capacity(text.len()), Vec::new());
+    let mut pending = additions.iter().map(|addition| (addition, &before.mentions[addition.mention])).peekable();
+    for piece in tokens::pieces(text, context.dialect) {
+        let mut edits = Edits::new(piece, context.dialect)?;
+        while let Some((addition, mention)) = pending.next_if(|(_, mention)| edits.reaches(mention)) {
+            match edits.add(mention, addition.condition(mention, Spelling(context.dialect))) {
+                Some(()) => made.push(addition),
+                None => {
+                    notes.push(format!("found no safe place for a filter on {}; add it yourself", addition.column.name))
+                }
             }
         }
+        rewritten += &edits.apply();
     }
-    let mut rewritten = edits.apply();
     if !made.is_empty() && !analyze(&rewritten).is_ok_and(|after| is_as_intended(&before, &after, &made)) {
         notes.push("the added filters did not read back as intended, so the statement is left as it was".into());
         (rewritten, made) = (text.into(), Vec::new());
     }
     Ok(Rewritten { text: rewritten, added: made.len(), notes: notes.into_iter().unique().collect() })
+}
+
+impl Addition<'_> {
+    fn condition(&self, mention: &Mention, spelling: Spelling) -> String {
+        let bare = spelling.name(&self.column.name);
+        let is_wrapped = mention.place == Place::Subquery;
+        let label = mention.alias.as_ref().filter(|_| !is_wrapped).unwrap_or(&mention.name);
+        // A bare name that is also the table's would mean its whole row.
+        let needs_qualifier = !(mention.alone || is_wrapped) || same(&label.value, &self.column.name);
+        let subject = if needs_qualifier { format!("{label}.{bare}") } else { bare };
+        spelling.condition(&subject, &self.values, self.column.kind)
+    }
 }
 
 /// The table as it is once it has its new columns.
@@ -130,48 +102,103 @@ fn widened(plan: &NewColumns, context: &Context) -> Table {
     table
 }
 
-fn addition<'p>(
-    analysis: &Analysis,
-    index: usize,
+/// The filters for one plan. `table` is its widened table, one of `tables`.
+fn additions_for<'p>(
+    plan: &NewColumns,
     table: &'p Table,
-    (new, expr): (&Name, &KeyExpr),
-    shared: &mut SharedValues,
+    tables: &[Table],
+    analysis: &Analysis,
     notes: &mut Vec<String>,
-) -> Option<Addition<'p>> {
-    let (scan, name, column) = (&analysis.statement.scans[index], &table.name, table.column(new)?);
-    if matches!(&scan.columns, Columns::AllExcept(except) if !listed(except, new)) && !scan.modifies {
-        notes.push(format!("`*` over {name} now also returns {new}; list the columns, or leave that one out"));
-    }
-    let with_null = |filter: &Filter| implied(expr, filter, table).union(&ValueSet::only_null());
-    let (any, own) = (with_null(&Filter::ALWAYS), with_null(&scan.filter));
-    let for_rewrite = || with_null(&analysis.statement.filter_for_rewrite(scan));
-    let values = scan
-        .shared
-        .map_or_else(for_rewrite, |mention| shared.entry((mention, new.clone())).or_insert_with(for_rewrite).clone());
-    let is_source = |column: &Name| expr.sources().iter().any(|source| source.eq_ignore_ascii_case(column));
-    let mut unusable = scan.stopped.iter().any(|(column, _)| is_source(column));
-    scan.filter.for_each_leaf(&mut |leaf| {
-        unusable |= matches!(leaf, Filter::Opaque(opaque) if opaque.columns.iter().any(is_source))
-    });
-    let why = match () {
-        _ if !is_known(expr) => Some("its expression cannot be evaluated here"),
-        _ if scan.through_view && own != any => {
-            Some("the table is read through a view, time travel, a quoted statement or a MERGE that needs every row")
-        }
-        _ if scan.filter.tests().iter().any(|test| test.values.is_none() && is_source(&test.column)) => {
-            Some("a filter on its source uses the clock, a parameter or a variable")
-        }
-        _ if values != own => {
-            Some("one mention of the table serves scans with different filters, so only what they share is added")
-        }
-        _ if unusable && own == any => {
-            Some("the filter on its source does not bound the table's rows (see `prunewise explain`)")
-        }
-        _ => None,
+) -> Vec<Addition<'p>> {
+    let (name, statement) = (&table.name, &analysis.statement);
+    let is_candidate = |found: &TableName| found.resembles(name) && !found.is_in_session();
+    let is_sure = |found: &TableName| {
+        tables.iter().filter(|other| other.name.resembles(found)).count() == 1
+            && !statement.ambiguous.contains(&found.to_string())
     };
-    notes.extend(why.map(|why| format!("{new} of {name} is not fully filtered: {why}")));
-    let is_needed = !is_within(&any, &values, column) && !is_filtered(scan, column, &values);
-    is_needed.then_some(Addition { mention: analysis.mention_of[index]?, column, values })
+    let mut by_mention = BTreeMap::<_, Vec<_>>::new();
+    for (scan, &mention) in
+        statement.scans.iter().zip(&analysis.mention_of).filter(|(scan, _)| is_candidate(&scan.table))
+    {
+        match is_sure(&scan.table) {
+            true => by_mention.entry(mention).or_default().push(scan),
+            false => notes.push(format!(
+                "{} could be more than one table, so it is not rewritten; give its whole name",
+                scan.table
+            )),
+        }
+    }
+    let mut additions = Vec::new();
+    for (new, expr) in &plan.derived {
+        let Some(column) = table.column(new) else { continue };
+        let mut goes_stale = false;
+        for write in statement.writes.iter().filter(|write| is_candidate(&write.table) && is_sure(&write.table)) {
+            let mut sources = expr.sources().into_iter();
+            if let Some(source) = sources.find(|source| listed(&write.updated, source) && !listed(&write.updated, new))
+            {
+                goes_stale = true;
+                notes.push(format!(
+                    "the statement sets {source} of {name} but not {new}, so no filter on {new} is added: set both, \
+                     or rewritten queries will miss the changed rows"
+                ));
+            } else if !matches!(write.kind, WriteKind::Update | WriteKind::Delete) {
+                notes.push(format!(
+                    "the statement writes {name}: have it fill {new}, since rows without it are always read"
+                ));
+            }
+        }
+        let any = possible(expr, &Filter::ALWAYS, table);
+        for (mention, scans) in by_mention.iter().filter(|_| !goes_stale) {
+            let own = scans.iter().map(|scan| possible(expr, &scan.steady_filter(), table)).collect_vec();
+            let values =
+                if scans.iter().any(|scan| scan.through_view) { any.clone() } else { ValueSet::union_of(&own) };
+            for (scan, own) in scans.iter().zip(&own) {
+                if matches!(&scan.columns, Columns::AllExcept(except) if !listed(except, new)) && !scan.modifies {
+                    notes.push(format!(
+                        "`*` over {name} now also returns {new}; list the columns, or leave that one out"
+                    ));
+                }
+                let why = shortfall(scan, expr, *own != any, *own != values);
+                notes.extend(why.map(|why| format!("{new} of {name} is not fully filtered: {why}")));
+            }
+            if !is_within(&any, &values, column) && !scans.iter().all(|scan| is_filtered(scan, column, &values)) {
+                additions.extend(mention.map(|mention| Addition { mention, column, values }));
+            }
+        }
+    }
+    additions
+}
+
+/// The values that a new column can hold in rows that pass `filter`.
+fn possible(expr: &KeyExpr, filter: &Filter, table: &Table) -> ValueSet {
+    implied(expr, filter, table).union(&ValueSet::only_null())
+}
+
+/// Why a scan gets less of a filter than it might. `is_bounded` is whether its own filter rules out any value of the
+/// new column, and `is_loosened` whether the added one rules out fewer.
+fn shortfall(scan: &Scan, expr: &KeyExpr, is_bounded: bool, is_loosened: bool) -> Option<&'static str> {
+    let sources = expr.sources();
+    let is_source = |column: &Name| sources.iter().any(|source| same(source, column));
+    let mut unusable = scan.stopped.iter().any(|(column, _)| is_source(column));
+    let mut moves = scan.moving.iter().any(is_source);
+    scan.filter.for_each_leaf(&mut |leaf| {
+        unusable |= matches!(leaf, Filter::Opaque(opaque) if opaque.columns.iter().any(is_source));
+        moves |= matches!(leaf, Filter::Test(test) if test.values.is_none() && is_source(&test.column));
+    });
+    Some(match () {
+        _ if !is_known(expr) => "its expression cannot be evaluated here",
+        _ if scan.through_view && is_bounded => {
+            "the table is read through a view, time travel, a quoted statement or a MERGE that needs every row"
+        }
+        _ if moves => "a filter on its source uses the clock, a parameter or a variable",
+        _ if is_loosened => {
+            "one mention of the table serves scans with different filters, so only what they share is added"
+        }
+        _ if unusable && !is_bounded => {
+            "the filter on its source does not bound the table's rows (see `prunewise explain`)"
+        }
+        _ => return None,
+    })
 }
 
 fn is_within(inner: &ValueSet, outer: &ValueSet, column: &Column) -> bool {
@@ -186,13 +213,14 @@ fn is_filtered(scan: &Scan, column: &Column, values: &ValueSet) -> bool {
 /// Whether the edited text has the same scans, each with its new filter, and still finds every column that it named.
 fn is_as_intended(before: &Analysis, after: &Analysis, made: &[&Addition]) -> bool {
     let (old, new) = (&before.statement.scans, &after.statement.scans);
+    let made = made.iter().into_group_map_by(|addition| Some(addition.mention));
     old.len() == new.len()
         && old.iter().zip(new).zip(&before.mention_of).all(|((old, new), mention)| {
             let keeps_columns = match (&old.columns, &new.columns) {
                 (Columns::Named(old), Columns::Named(new)) => old.iter().all(|name| new.contains(name)),
                 (old, new) => matches!((old, new), (Columns::AllExcept(_), Columns::AllExcept(_))),
             };
-            let mut own = made.iter().filter(|addition| Some(addition.mention) == *mention).peekable();
+            let mut own = made.get(mention).into_iter().flatten().peekable();
             // `SELECT *` in a subquery does not pass on a pseudo-column.
             let is_wrapped =
                 own.peek().is_some_and(|addition| before.mentions[addition.mention].place == Place::Subquery);

@@ -6,88 +6,29 @@
 mod session;
 mod writes;
 
+use std::ops::ControlFlow;
 use std::rc::Rc;
 
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
 use sqlparser::ast::{self, ObjectName, SetExpr};
 use sqlparser::tokenizer::{Location, Token, TokenWithSpan};
 
 use super::bind::{Binder, Mention, Place, Purpose};
 use super::plan::Relation;
 use super::push::Pusher;
-use super::tokens::{self, expect_end, is_any, is_at, seek, starts_query, starts_with, unexpected, word};
+use super::tokens::{self, Piece, expect_end, is_any, is_at, seek, starts_query, starts_with, unexpected, word};
 use super::{Context, NotAnalyzed, Result, repair};
 use crate::model::{Dialect, Name, Statement, Table, WriteKind};
 
 type Tokens = Vec<TokenWithSpan>;
 
 /// The first words of statements that read and write no table's rows.
-const OTHER_STATEMENTS: &[&str] = &[
-    "ABORT",
-    "ALTER",
-    "ANALYSE",
-    "ANALYZE",
-    "ATTACH",
-    "BACKUP",
-    "BEGIN",
-    "BREAK",
-    "CACHE",
-    "CALL",
-    "CANCEL",
-    "CHECK",
-    "CLEAR",
-    "CLOSE",
-    "COMMENT",
-    "COMMIT",
-    "CONTINUE",
-    "CONVERT",
-    "DEALLOCATE",
-    "DENY",
-    "DESC",
-    "DESCRIBE",
-    "DETACH",
-    "DISCARD",
-    "END",
-    "EXCHANGE",
-    "EXISTS",
-    "EXPLAIN",
-    "FETCH",
-    "FSCK",
-    "GET",
-    "GRANT",
-    "ITERATE",
-    "KILL",
-    "LEAVE",
-    "LIST",
-    "LOCK",
-    "LS",
-    "MSCK",
-    "OPEN",
-    "OPTIMIZE",
-    "PREPARE",
-    "PUT",
-    "RAISE",
-    "REFRESH",
-    "RELEASE",
-    "REMOVE",
-    "RENAME",
-    "REORG",
-    "RESET",
-    "RESTORE",
-    "RETURN",
-    "REVOKE",
-    "RM",
-    "ROLLBACK",
-    "SAVEPOINT",
-    "SHOW",
-    "START",
-    "SYSTEM",
-    "TRUNCATE",
-    "UNCACHE",
-    "UNDROP",
-    "UNSET",
-    "UNTIL",
-    "VACUUM",
-];
+const OTHER_STATEMENTS: &str = "
+    ABORT ALTER ANALYSE ANALYZE ATTACH BACKUP BEGIN BREAK CACHE CALL CANCEL CHECK CLEAR CLOSE COMMENT COMMIT
+    CONTINUE CONVERT DEALLOCATE DENY DESC DESCRIBE DETACH DISCARD END EXCHANGE EXISTS EXPLAIN FETCH FSCK GET GRANT
+    ITERATE KILL LEAVE LIST LOCK LS MSCK OPEN OPTIMIZE PREPARE PUT RAISE REFRESH RELEASE REMOVE RENAME REORG RESET
+    RESTORE RETURN REVOKE RM ROLLBACK SAVEPOINT SHOW START SYSTEM TRUNCATE UNCACHE UNDROP UNSET UNTIL VACUUM";
 const MAX_QUOTED_DEPTH: usize = 8;
 
 pub struct Analysis {
@@ -102,7 +43,7 @@ struct Script<'a> {
     pusher: Pusher,
     dialect: Dialect,
     /// Variables that are set in a script with branches or loops, so that their value at any point is not known.
-    unsteady: Vec<Name>,
+    unsteady: FxHashSet<Name>,
     quoted_depth: usize,
     /// Where the names and aliases start that a time-travel clause follows, in order.
     in_the_past: Vec<Location>,
@@ -115,7 +56,7 @@ pub fn run(text: &str, context: &Context, purpose: Purpose, planned: &[Table]) -
         binder: Binder::new(*context, purpose),
         pusher: Pusher::new(dialect),
         dialect,
-        unsteady: Vec::new(),
+        unsteady: FxHashSet::default(),
         quoted_depth: 0,
         in_the_past: Vec::new(),
     };
@@ -189,12 +130,24 @@ fn control_flow(tokens: &[TokenWithSpan]) -> Option<(usize, bool)> {
 
 impl<'a> Script<'a> {
     fn run(&mut self, text: &str) -> Result<()> {
-        let written = tokens::as_written(text, self.dialect)?;
+        for piece in tokens::pieces(text, self.dialect) {
+            if self.quoted_depth == 0 {
+                (self.binder.steps, self.pusher.work) = (0, 0);
+            }
+            if self.run_piece(piece)?.is_break() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn run_piece(&mut self, piece: Piece) -> Result<ControlFlow<()>> {
+        let written = tokens::as_written(piece, self.dialect)?;
         if self.quoted_depth == 0 {
             let clauses = (1..written.len()).filter(|&at| starts_time_travel(&written[at..], self.dialect));
-            self.in_the_past = clauses.map(|at| written[at - 1].span.start).collect();
+            self.in_the_past.extend(clauses.map(|at| written[at - 1].span.start));
         }
-        let mut statements = split(repair::repair(written, self.dialect));
+        let statements = split(repair::repair(written, self.dialect));
         if statements.iter().any(|tokens| control_flow(tokens).is_some_and(|(_, branches)| branches)) {
             for tokens in &statements {
                 for set in (0..tokens.len()).filter(|&at| is_any(&tokens[at], &["SET"])) {
@@ -204,12 +157,12 @@ impl<'a> Script<'a> {
                 }
             }
         }
-        // The body of a procedure is not run by creating it.
-        let creates_procedure = |tokens: &Tokens| {
-            starts_with(tokens, &["CREATE"]) && tokens.iter().take(4).any(|token| is_any(token, &["PROCEDURE"]))
-        };
-        statements.truncate(statements.iter().position(creates_procedure).unwrap_or(statements.len()));
         for mut tokens in statements {
+            // The body of a procedure is not run by creating it. Unless it is quoted, its end is not known.
+            let says = |words: &[&str], reach| tokens.iter().take(reach).any(|token| is_any(token, words));
+            if says(&["CREATE"], 1) && says(&["PROCEDURE"], 4) && says(&["BEGIN", "DECLARE"], usize::MAX) {
+                return Ok(ControlFlow::Break(()));
+            }
             let mut start = 0;
             while let Some((length, _)) = control_flow(&tokens[start..]) {
                 self.subqueries(&tokens[start..start + length])?;
@@ -218,7 +171,7 @@ impl<'a> Script<'a> {
             tokens.drain(..start);
             self.statement(tokens)?;
         }
-        Ok(())
+        Ok(ControlFlow::Continue(()))
     }
 
     /// A statement inside a string, which an edit of the script's own text does not reach.
@@ -275,7 +228,7 @@ impl<'a> Script<'a> {
                 }
                 _ => self.subqueries(&tokens),
             },
-            known if OTHER_STATEMENTS.contains(&known) => Ok(()),
+            known if OTHER_STATEMENTS.split_whitespace().contains(&known) => Ok(()),
             _ => Err(unexpected(first)),
         }
     }

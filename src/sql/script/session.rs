@@ -7,7 +7,7 @@ use crate::sql::bind::Purpose;
 use crate::sql::names::{self, fold};
 use crate::sql::term::Constant;
 use crate::sql::tokens::{self, is_any, seek};
-use sqlparser::ast::{self};
+use sqlparser::ast;
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
 impl Script<'_> {
@@ -38,6 +38,8 @@ impl Script<'_> {
 
     /// `DECLARE a, b DATE DEFAULT x`, `SET a = x` and `SET (a, b) = x`. Other SETs change the session's settings.
     pub(super) fn assign(&mut self, tokens: &[TokenWithSpan]) -> Result<()> {
+        self.pusher.session_zone |=
+            tokens.get(1).is_some_and(|name| name.to_string().eq_ignore_ascii_case("@@time_zone"));
         let declares = is_any(&tokens[0], &["DECLARE"]);
         let start =
             1 + tokens[1..].iter().take_while(|token| is_any(token, &["VAR", "VARIABLE", "OR", "REPLACE"])).count();

@@ -3,6 +3,7 @@
 use super::{Script, Tokens};
 use crate::model::{Dialect, TableKind, TableName, Write, WriteKind};
 use crate::sql::Result;
+use crate::sql::bind::Place;
 use crate::sql::names::{self, fold};
 use crate::sql::tokens::{is_any, seek, starts_query, starts_with};
 use sqlparser::ast::ObjectName;
@@ -36,9 +37,14 @@ impl Script<'_> {
         name
     }
 
-    /// Once a temporary table is dropped, its name means the lasting table again.
+    /// Once a temporary table or view is dropped, its name means the lasting table again.
     pub(super) fn drop_table(&mut self, tokens: &[TokenWithSpan]) {
-        let name = self.name_after(tokens, 1, &["TEMPORARY", "TABLE", "IF", "EXISTS"]).ok();
+        let name = self.name_after(tokens, 1, &["TEMPORARY", "TABLE", "VIEW", "IF", "EXISTS"]).ok();
+        if let Some([only]) =
+            name.as_ref().and_then(|name| names::written(name, self.dialect)).as_ref().map(|name| &name.0[..])
+        {
+            self.binder.ctes.retain(|(view, _)| view != only);
+        }
         let dropped = name.and_then(|name| self.binder.table_name(&name));
         self.binder.temporary.retain(|(_, name)| Some(name) != dropped.as_ref());
     }
@@ -101,8 +107,11 @@ impl Script<'_> {
             }
             return Ok(());
         }
+        let first_mention = self.binder.mentions.len();
         let relation = self.query_from(tokens, start, true)?;
         if is_view {
+            // The view outlives this text, so its definition must not be cut down to the uses that are seen here.
+            self.binder.mentions[first_mention..].iter_mut().for_each(|mention| mention.place = Place::Nowhere);
             self.binder.ctes.extend(names::last_part(&name).map(|name| (fold(name, self.dialect), relation)));
             return Ok(());
         }

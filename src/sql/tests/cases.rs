@@ -2,8 +2,9 @@
 
 use itertools::Itertools;
 
-use crate::model::{Catalog, Columns, Dialect, Scan, Statement};
-use crate::sql::{Context, analyze, ddl};
+use crate::model::{Columns, Dialect, Scan, Statement};
+use crate::sql::properties::CATALOG;
+use crate::sql::{Context, analyze};
 
 pub struct Case {
     pub dialect: Dialect,
@@ -16,11 +17,7 @@ fn folder() -> std::path::PathBuf {
     std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases")
 }
 
-pub fn catalog() -> Catalog {
-    Catalog::new(ddl::read(&std::fs::read_to_string(folder().join("schema.sql")).unwrap(), Dialect::BigQuery).tables)
-}
-
-pub fn dialect(name: &str) -> Dialect {
+fn dialect(name: &str) -> Dialect {
     match name {
         "bigquery" => Dialect::BigQuery,
         "snowflake" => Dialect::Snowflake,
@@ -85,8 +82,8 @@ fn describe(directive: &str, scan: &Scan, statement: &Statement) -> String {
     }
 }
 
-fn answer(case: &Case, catalog: &Catalog) -> String {
-    let context = Context { now: "2025-03-10T08:30:00Z".parse().ok(), ..Context::new(case.dialect, catalog) };
+fn answer(case: &Case) -> String {
+    let context = Context { now: "2025-03-10T08:30:00Z".parse().ok(), ..Context::new(case.dialect, &CATALOG) };
     let statement = match analyze(&case.sql, &context) {
         Ok(statement) => statement,
         Err(why) => return why.to_string(),
@@ -105,8 +102,8 @@ fn answer(case: &Case, catalog: &Catalog) -> String {
 #[test]
 fn every_case_gives_its_answer() {
     super::on_large_stack(|| {
-        let (catalog, cases) = (catalog(), all());
-        let answers = cases.iter().map(|case| (case, answer(case, &catalog)));
+        let cases = all();
+        let answers = cases.iter().map(|case| (case, answer(case)));
         let wrong = answers.filter(|(case, found)| *found != case.expected);
         let wrong = wrong
             .map(|(case, found)| format!("{}\n-- expected\n{}\n-- found\n{found}", case.sql, case.expected))

@@ -15,7 +15,7 @@ const DIALECTS: [Dialect; 6] = [
 ];
 
 fn orders() -> Table {
-    super::cases::catalog().get(&TableName::from_dotted("orders")).unwrap().clone()
+    crate::sql::properties::CATALOG.get(&TableName::from_dotted("orders")).unwrap().clone()
 }
 
 fn column(name: &str) -> KeyExpr {

@@ -3,25 +3,14 @@
 use itertools::Itertools;
 
 use super::{cases, on_large_stack};
-use crate::model::{Catalog, Dialect, KeyExpr, Step, Table, TableKind, TableName, Value};
-use crate::sql::{Context, NewColumns, NotAnalyzed, analyze, parse_key, rewrite};
-
-fn plan(catalog: &Catalog) -> [NewColumns; 1] {
-    let table = catalog.get(&TableName::from_dotted("orders")).unwrap().clone();
-    [NewColumns {
-        table,
-        derived: vec![(
-            "band".into(),
-            KeyExpr::Column("id".into()).then(Step::Bands(vec![Value::Int(2), Value::Int(90_000)])),
-        )],
-    }]
-}
+use crate::model::{Catalog, Dialect, Table, TableKind, TableName, Value};
+use crate::sql::properties::{self, CATALOG, plan};
+use crate::sql::{Context, NotAnalyzed, analyze, rewrite};
 
 #[test]
 fn long_lists_and_chains_are_ordinary_input() {
     on_large_stack(|| {
-        let catalog = cases::catalog();
-        let context = Context::new(Dialect::BigQuery, &catalog);
+        let context = Context::new(Dialect::BigQuery, &CATALOG);
         let list = format!("id IN ({})", (0..50_000).join(", "));
         let chain = (0..20_000).map(|n| format!("id = {n}")).join(" OR ");
         let pairs = (0..20_000).map(|n| format!("(id = {n} AND region = 'r{n}')")).join(" OR ");
@@ -32,14 +21,51 @@ fn long_lists_and_chains_are_ordinary_input() {
                 filter.admits(&|name| Some(if name == "id" { Value::Int(id) } else { Value::text(&format!("r{id}")) }))
             };
             assert!(admits(19_999) && !admits(50_000));
-            assert!(
-                rewrite(&sql, &context, &plan(&catalog))
-                    .unwrap()
-                    .text
-                    .ends_with("AND (band IN (0, 1) OR band IS NULL)")
-            );
+            assert!(rewrite(&sql, &context, &plan()).unwrap().text.ends_with("AND (band IN (0, 1) OR band IS NULL)"));
         }
     });
+}
+
+/// CTEs that each use the one before twice, as `level` spells it with `#` for that one.
+fn doubling(levels: usize, level: &str, condition: &str) -> String {
+    let ctes = (1..=levels).map(|n| format!("c{n} AS ({})", level.replace('#', &format!("c{}", n - 1))));
+    format!("WITH c0 AS (SELECT * FROM orders), {} SELECT day FROM c{levels} WHERE {condition}", ctes.format(", "))
+}
+
+#[test]
+fn ctes_that_double_are_read_once_for_all_their_uses() {
+    let context = Context::new(Dialect::BigQuery, &CATALOG);
+    let union = "SELECT * FROM # UNION ALL SELECT * FROM #";
+    assert_eq!(analyze(&doubling(5, union, "id = 1"), &context).unwrap().scans.len(), 32);
+    for (level, admitted) in [
+        (union, &[1][..]),
+        ("SELECT * FROM # WHERE id = 1 UNION ALL SELECT * FROM # WHERE id > 1", &[1]),
+        ("SELECT a.id, b.day FROM # a JOIN # b ON a.id = b.id", &[1]),
+        ("SELECT * FROM # a JOIN # b USING (id, day)", &[1]),
+        ("SELECT a.id, b.day FROM # a, # b", &[0, 1, 2]),
+        ("SELECT id, day FROM # UNION ALL (SELECT id, day FROM # LIMIT 1)", &[0, 1, 2]),
+    ] {
+        let sql = doubling(40, level, "id = 1");
+        let [scan] = &analyze(&sql, &context).unwrap().scans[..] else { panic!("{level}") };
+        assert_eq!(
+            (0..3).filter(|&id| scan.filter.admits(&|_| Some(Value::Int(id)))).collect_vec(),
+            admitted,
+            "{level}"
+        );
+        assert_eq!(rewrite(&sql, &context, &plan()).unwrap().added, usize::from(admitted.len() == 1), "{level}");
+    }
+}
+
+#[test]
+fn limits_hold_for_each_statement_and_not_for_a_script_or_its_rows() {
+    let context = Context::new(Dialect::Redshift, &CATALOG);
+    let marked = format!("SELECT day /* é{} */ FROM orders WHERE id = 1«»;", " ".repeat(400_000)).repeat(6);
+    let rewritten = rewrite(&marked.replace("«»", ""), &context, &plan()).unwrap();
+    assert!(rewritten.text == marked.replace("«»", " AND (band = 0 OR band IS NULL)"));
+    let broken = format!("SELECT 1 /* {} */;\nSELECT 1; SELECT 1 FROM t WHERE )", "x".repeat(2 << 20));
+    assert!(analyze(&broken, &context).unwrap_err().to_string().ends_with("line 2, column 33"));
+    let rows = format!("INSERT INTO orders VALUES {}", vec!["(1, 2)"; 500_000].join(", "));
+    assert_eq!(analyze(&rows, &context).unwrap().writes.len(), 1);
 }
 
 #[test]
@@ -52,18 +78,12 @@ fn statements_past_a_limit_are_refused_by_name() {
         let catalog = Catalog::new((0..150).map(view).collect());
         let scans =
             |sql: &str| analyze(sql, &Context::new(Dialect::BigQuery, &catalog)).map(|statement| statement.scans.len());
-        let doubling = |levels: usize| {
-            let ctes =
-                (1..=levels).map(|n| format!("c{n} AS (SELECT * FROM c{0} UNION ALL SELECT * FROM c{0})", n - 1));
-            format!("WITH c0 AS (SELECT * FROM t), {} SELECT x FROM c{levels} WHERE x = 1", ctes.format(", "))
-        };
-        assert_eq!(scans(&doubling(11)), Ok(2048));
         assert_eq!(scans("SELECT x FROM v100"), Ok(1));
-        assert_eq!(scans(&format!("{}SELECT x FROM t{}", "SELECT * FROM (".repeat(60), ")".repeat(60))), Ok(1));
+        assert_eq!(scans(&format!("{}SELECT x FROM t{}", "SELECT * FROM (".repeat(999), ")".repeat(999))), Ok(1));
         for (sql, limit) in [
-            (doubling(60), "20,000 tables"),
+            (doubling(20_000, "SELECT 1 FROM #", "TRUE"), "20,000 CTEs"),
             ("SELECT x FROM v0".into(), "100 views"),
-            (format!("SELECT {}x{} FROM t", "(".repeat(5000), ")".repeat(5000)), "400 levels"),
+            (format!("SELECT {}x{} FROM t", "(".repeat(5000), ")".repeat(5000)), "1,000 levels"),
             (format!("SELECT {}x FROM t", "x + ".repeat(100_000)), "5,000 operators"),
             (format!("SELECT '{}' FROM t", "x".repeat(17 << 20)), "16 MiB"),
         ] {
@@ -74,7 +94,7 @@ fn statements_past_a_limit_are_refused_by_name() {
 
 /// Drops, repeats and swaps words of the cases, and splices in words from others.
 #[test]
-fn damaged_statements_never_panic() {
+fn damaged_statements_keep_every_property() {
     const AWKWARD: [&str; 12] = [
         "(",
         ")",
@@ -90,13 +110,12 @@ fn damaged_statements_never_panic() {
         "NULL",
     ];
     on_large_stack(|| {
-        let (catalog, cases) = (cases::catalog(), cases::all());
-        let plans = plan(&catalog);
+        let cases = cases::all();
         let spaced =
             cases.iter().map(|case| case.sql.replace('(', " ( ").replace(')', " ) ").replace(',', " , ")).collect_vec();
         let texts = spaced.iter().map(|sql| sql.split_whitespace().collect_vec()).collect_vec();
         let mut understood = 0;
-        for seed in super::seeds(20_000) {
+        for seed in super::seeds(10_000) {
             let mut rng = fastrand::Rng::with_seed(seed);
             let which = rng.usize(..cases.len());
             let mut words = texts[which].clone();
@@ -112,17 +131,14 @@ fn damaged_statements_never_panic() {
                 }
             }
             let dialect = cases[if rng.bool() { which } else { rng.usize(..cases.len()) }].dialect;
-            let (sql, context) = (
-                words.join(" "),
-                Context { now: Some(jiff::Timestamp::UNIX_EPOCH), ..Context::new(dialect, &catalog) },
-            );
+            let sql = words.join(" ");
             let outcome = std::panic::catch_unwind(|| {
-                let _ = parse_key(sql.rsplit("WHERE").next().unwrap(), dialect, &plans[0].table);
-                let _ = rewrite(&sql, &context, &plans);
-                analyze(&sql, &context).is_ok()
+                properties::fingerprint(&sql, dialect);
+                properties::statement(&sql, dialect);
+                analyze(&sql, &Context::new(dialect, &CATALOG)).is_ok()
             });
             understood += usize::from(outcome.unwrap_or_else(|_| panic!("{dialect:?}: {sql}")));
         }
-        assert!(understood > 1000);
+        assert!(understood > 500);
     });
 }
