@@ -11,6 +11,7 @@ use crate::search::{Limits, PartitionRoom};
 use crate::simulate::Read;
 
 const REQUIRED: &str = "the table requires a filter on it, and today's queries would fail on another";
+const REPLACED: &str = "the log overwrites or drops whole partitions, which would hit other rows under another";
 const MISSED: &str = "many queries filter it in a way that does not prune, and fixing those comes first";
 
 impl Study<'_> {
@@ -35,6 +36,7 @@ impl Study<'_> {
         let by_config =
             (!evidence.config.advice.derived_columns).then(|| "The config allows no derived columns.".to_string());
         let partition_stays = cannot_go
+            .or_else(|| writes().any(|write| write.by_partition).then(|| REPLACED.into()))
             .or_else(|| is_required.then(|| REQUIRED.into()))
             .or_else(|| self.partition_is_missed().then(|| MISSED.into()));
         Limits {

@@ -118,6 +118,14 @@ pub struct Write {
     /// The columns that an UPDATE or MERGE sets in existing rows.
     pub updated: Vec<Name>,
     pub temporary: bool,
+    /// It names, replaces or drops whole partitions, and so would hit other rows under another partition key.
+    pub by_partition: bool,
+}
+
+impl Write {
+    pub fn new(table: TableName, kind: WriteKind) -> Write {
+        Write { table, kind, updated: Vec::new(), temporary: false, by_partition: false }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

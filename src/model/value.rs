@@ -76,8 +76,9 @@ impl Value {
             let date = Date::new(year, parts.next()?.parse().ok()?, parts.next()?.parse().ok()?).ok()?;
             return parts.next().is_none().then(|| Value::from_date(date));
         }
-        let joined = text.replace(" +", "+").replace(" -", "-");
-        let pieces = jiff::fmt::temporal::Pieces::parse(&joined).ok()?;
+        let spaced = text.rsplit_once(' ').filter(|(_, offset)| offset.starts_with(['+', '-']));
+        let joined = spaced.map(|(time, offset)| [time, offset].concat());
+        let pieces = jiff::fmt::temporal::Pieces::parse(joined.as_deref().unwrap_or(text)).ok()?;
         let civil = pieces.date().to_datetime(pieces.time()?);
         let instant = pieces.to_numeric_offset().unwrap_or(Offset::UTC).to_timestamp(civil);
         Some(instant.map_or(Value::from_civil(civil), Value::from))

@@ -162,6 +162,11 @@ pub fn is_any(token: &TokenWithSpan, words: &[&str]) -> bool {
     words.iter().any(|wanted| text.eq_ignore_ascii_case(wanted))
 }
 
+/// Whether any of the tokens is one of these words.
+pub fn holds_any(tokens: &[TokenWithSpan], words: &[&str]) -> bool {
+    tokens.iter().any(|token| is_any(token, words))
+}
+
 /// Whether the tokens start with these words.
 pub fn starts_with(tokens: &[TokenWithSpan], words: &[&str]) -> bool {
     tokens.len() >= words.len() && tokens.iter().zip(words).all(|(token, wanted)| is_any(token, &[wanted]))

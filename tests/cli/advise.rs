@@ -63,6 +63,16 @@ fn no_bucket_is_proposed_for_queries_that_cannot_be_rewritten_or_a_column_that_i
 }
 
 #[test]
+fn the_partition_key_stays_where_the_log_replaces_whole_partitions() {
+    let by_day = "SELECT SUM(order_total) FROM foodwagon.orders WHERE order_date = '2020-03-01'";
+    let load = "LOAD DATA OVERWRITE foodwagon.orders PARTITIONS (order_id = 0) FROM FILES (format = 'PARQUET')";
+    let layout = "PARTITION BY RANGE_BUCKET(order_id, GENERATE_ARRAY(0, 10, 5))";
+    let table = advise(&folder(layout, &[(by_day, 200), (load, 1)], ""));
+    assert_eq!(table["recommended"]["layout"]["partition_by"], table["current"]["layout"]["partition_by"]);
+    assert!(table.to_string().contains("overwrites or drops whole partitions"));
+}
+
+#[test]
 fn keep_comes_with_its_reason() {
     assert_verdict(&advise(&folder("", &[(RATED, 100)], "[table]\nrows = 78_000")), "keep", "too small");
     assert_verdict(&advise(&folder("CLUSTER BY city", &[(BY_CITY, 100)], "")), "keep", "good enough");

@@ -140,7 +140,7 @@ impl<'a> Binder<'a> {
     fn finish_change(&mut self, kind: WriteKind, updated: Vec<Name>) -> Change<'a> {
         let updated = updated.into_iter().unique().collect();
         let write = match &self.frame().select.sources[0].relation.body {
-            Body::Table(base) => Some(Write { table: base.name.clone(), kind, updated, temporary: false }),
+            Body::Table(base) => Some(Write { updated, ..Write::new(base.name.clone(), kind) }),
             _ => None,
         };
         Ok((self.finish_select()?, write))

@@ -267,9 +267,22 @@ fn alter(table: &mut Table, mut rest: Cursor) -> Result<(), String> {
 }
 
 /// A Z-order is not part of a Delta table's definition, so the statement that makes it stands in for one.
-fn optimize(table: &mut Table, mut rest: Cursor) {
-    rest.take_until(|at| at.is_at("ZORDER BY"));
-    if rest.eat("ZORDER BY") {
-        (table.layout.cluster, table.layout.order) = (keys::list(rest, table), Order::ZOrder);
+fn optimize(table: &mut Table, rest: Cursor) {
+    if let Some(keys) = z_order_keys(rest) {
+        (table.layout.cluster, table.layout.order) = (keys::list(keys, table), Order::ZOrder);
     }
+}
+
+fn z_order_keys(mut rest: Cursor) -> Option<Cursor> {
+    rest.take_until(|at| at.is_at("ZORDER BY"));
+    rest.eat("ZORDER BY").then_some(rest)
+}
+
+/// The table, as written, and the columns of `OPTIMIZE t ZORDER BY (a, b)`.
+pub fn z_order(text: &str, dialect: Dialect) -> Option<(TableName, Vec<Name>)> {
+    let (lexemes, _) = lex(text, dialect);
+    let mut rest = Cursor::new(text, &lexemes, dialect).statements().next()?;
+    let table = rest.eat("OPTIMIZE").then(|| rest.table_name())??;
+    let paths = keys::items(z_order_keys(rest)?).map(|mut key| Some(key.table_name()?.to_string().into()));
+    Some((table, paths.collect::<Option<_>>()?))
 }

@@ -164,6 +164,14 @@ fn later_statements_act_as_they_do_in_an_engine() {
 }
 
 #[test]
+fn a_z_order_is_read_from_its_statement() {
+    let expected = Some((TableName::from_dotted("s.t"), vec!["a".into(), "b.c".into()]));
+    assert_eq!(z_order("OPTIMIZE s.`t` WHERE d > 1 ZORDER BY (a, b.c);", Dialect::Databricks), expected);
+    assert_eq!(z_order("/* job */ optimize s.t zorder by a, b.c", Dialect::Databricks), expected);
+    assert_eq!(z_order("OPTIMIZE s.t", Dialect::Databricks), None);
+}
+
+#[test]
 fn shuffled_tokens_never_panic_or_hang() {
     let words = "CREATE TABLE VIEW t ( ) ( ) , , < > >> [ ] ARRAY STRUCT Nullable AS BY CLUSTER PARTITIONED ORDER WITH = 'é' `q` ; \
                  SETTINGS INDEX TYPE minmax PRIMARY KEY sortkey ALTER ADD LIKE USE . OPTIONS copy grants";

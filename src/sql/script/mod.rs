@@ -25,10 +25,10 @@ type Tokens = Vec<TokenWithSpan>;
 
 /// The first words of statements that read and write no table's rows.
 const OTHER_STATEMENTS: &str = "
-    ABORT ALTER ANALYSE ANALYZE ATTACH BACKUP BEGIN BREAK CACHE CALL CANCEL CHECK CLEAR CLOSE COMMENT COMMIT
+    ABORT ANALYSE ANALYZE ATTACH BACKUP BEGIN BREAK CACHE CALL CANCEL CHECK CLEAR CLOSE COMMENT COMMIT
     CONTINUE CONVERT DEALLOCATE DENY DESC DESCRIBE DETACH DISCARD END EXCHANGE EXISTS EXPLAIN FETCH FSCK GET GRANT
     ITERATE KILL LEAVE LIST LOCK LS MSCK OPEN OPTIMIZE PREPARE PUT RAISE REFRESH RELEASE REMOVE RENAME REORG RESET
-    RESTORE RETURN REVOKE RM ROLLBACK SAVEPOINT SHOW START SYSTEM TRUNCATE UNCACHE UNDROP UNSET UNTIL VACUUM";
+    RESTORE RETURN REVOKE RM ROLLBACK SAVEPOINT SHOW START SYSTEM UNCACHE UNDROP UNSET UNTIL VACUUM";
 const MAX_QUOTED_DEPTH: usize = 8;
 
 pub struct Analysis {
@@ -212,7 +212,7 @@ impl<'a> Script<'a> {
                 Ok(())
             }
             "USE" => self.use_schema(&tokens),
-            "ALTER" if self.dialect == Dialect::ClickHouse => self.mutation(tokens),
+            "ALTER" | "TRUNCATE" => self.alter(tokens),
             "UNLOAD" | "EXECUTE" => match (tokens.get(2).map(|token| &token.token), tokens.get(3)) {
                 (
                     Some(

@@ -5,7 +5,7 @@ use crate::model::{Dialect, TableKind, TableName, Write, WriteKind};
 use crate::sql::Result;
 use crate::sql::bind::Place;
 use crate::sql::names::{self, fold};
-use crate::sql::tokens::{is_any, seek, starts_query, starts_with};
+use crate::sql::tokens::{holds_any, is_any, seek, starts_query, starts_with};
 use sqlparser::ast::ObjectName;
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
@@ -16,7 +16,13 @@ impl Script<'_> {
             Some(_) => self.binder.table_name(name).unwrap_or_default(),
             None => return,
         };
-        self.record(Write { table, kind, updated: Vec::new(), temporary });
+        self.record(Write { temporary, ..Write::new(table, kind) });
+    }
+
+    fn write_rows(&mut self, name: &ObjectName, kind: WriteKind, by_partition: bool) {
+        if let Some(table) = self.binder.table_name(name) {
+            self.record(Write { by_partition, ..Write::new(table, kind) });
+        }
     }
 
     /// Hides any lasting table of this name from here on, and gives a name that is not that table's.
@@ -70,15 +76,18 @@ impl Script<'_> {
         };
         let start = seek(&tokens, 1, |at| starts_query(&tokens, at) || is_values(at));
         let head = &tokens[..start];
-        let has = |words: &[&str]| head.iter().any(|token| is_any(token, words));
+        let has = |words: &[&str]| holds_any(head, words);
         let kind = if has(&["OVERWRITE"]) && !has(&["PARTITION"]) { WriteKind::Replace } else { WriteKind::Insert };
+        // With dynamic partition overwrite, which is a setting of the session, only the partitions that get rows go.
+        let by_partition =
+            has(&["PARTITION"]) || has(&["OVERWRITE"]) && matches!(self.dialect, Dialect::Databricks | Dialect::Trino);
         let mut targets: Vec<_> = (0..start).filter(|&at| is_any(&tokens[at], &["INTO"])).collect();
         targets.extend(targets.is_empty().then_some(0));
         let names = targets.into_iter().filter(|_| !has(&["FUNCTION", "DIRECTORY"]));
         let names =
             names.map(|at| self.name_after(head, at + 1, &["OVERWRITE", "TABLE"])).collect::<Result<Vec<_>>>()?;
         if starts_query(&tokens, start) { self.trailing_query(tokens) } else { self.subqueries(&tokens[start..]) }?;
-        names.iter().for_each(|name| self.write(name, kind, false));
+        names.iter().for_each(|name| self.write_rows(name, kind, by_partition));
         Ok(())
     }
 
@@ -88,7 +97,7 @@ impl Script<'_> {
         else {
             return Ok(());
         };
-        let has = |words: &[&str]| tokens[..object].iter().any(|token| is_any(token, words));
+        let has = |words: &[&str]| holds_any(&tokens[..object], words);
         let temporary = has(&["TEMP", "TEMPORARY", "VOLATILE"]);
         let is_table = is_any(&tokens[object], &["TABLE"]) && !starts_with(&tokens[object + 1..], &["FUNCTION"])
             || has(&["MATERIALIZED"]);
@@ -140,12 +149,30 @@ impl Script<'_> {
         let name = self.name_after(tokens, target, &["OVERWRITE", "TEMP", "TEMPORARY", "TABLE"])?;
         // CSV is what loads take when they name no format.
         let from_csv = says(&["CSV"]) || !says(&["PARQUET", "JSON", "AVRO", "ORC", "XML"]);
-        self.write(&name, WriteKind::Load { from_csv }, false);
+        self.write_rows(&name, WriteKind::Load { from_csv }, holds_any(&tokens[..from], &["PARTITIONS"]));
+        Ok(())
+    }
+
+    /// `ALTER TABLE t DROP PARTITION ..` and its kin, `TRUNCATE TABLE t PARTITION ..`, and ClickHouse's mutations.
+    pub(super) fn alter(&mut self, tokens: Tokens) -> Result<()> {
+        const VERBS: &[&str] = &["DROP", "DETACH", "MOVE", "REPLACE", "ATTACH", "EXISTS"];
+        let truncates = is_any(&tokens[0], &["TRUNCATE"]);
+        let partition = seek(&tokens, 2, |at| {
+            is_any(&tokens[at], &["PARTITION"])
+                && (truncates || is_any(&tokens[at - 1], VERBS) && !starts_with(&tokens[at + 1..], &["FIELD"]))
+        });
+        if partition < tokens.len() && is_any(&tokens[1], &["TABLE"]) && !holds_any(&tokens[..partition], &["ADD"]) {
+            let adds_rows = is_any(&tokens[partition - 1], &["REPLACE", "ATTACH"]);
+            let name = self.name_after(&tokens, 2, &["IF", "EXISTS"])?;
+            self.write_rows(&name, if adds_rows { WriteKind::Insert } else { WriteKind::Delete }, true);
+        } else if self.dialect == Dialect::ClickHouse && !truncates {
+            self.mutation(tokens)?;
+        }
         Ok(())
     }
 
     /// ClickHouse's `ALTER TABLE t DELETE WHERE ..` and `ALTER TABLE t UPDATE a = 1 WHERE ..`.
-    pub(super) fn mutation(&mut self, mut tokens: Tokens) -> Result<()> {
+    fn mutation(&mut self, mut tokens: Tokens) -> Result<()> {
         let verb = seek(&tokens, 2, |at| is_any(&tokens[at], &["DELETE", "UPDATE"]));
         if verb >= tokens.len().min(6) {
             return Ok(());

@@ -94,7 +94,10 @@ fn answer(case: &Case) -> String {
     });
     let writes = statement.writes.iter().map(|write| {
         let temporary = if write.temporary { " (temporary)" } else { "" };
-        format!("{:?} {}{temporary} {}", write.kind, write.table, write.updated.join(", ")).trim_end().to_string()
+        let partitions = if write.by_partition { " (by partition)" } else { "" };
+        format!("{:?} {}{temporary}{partitions} {}", write.kind, write.table, write.updated.join(", "))
+            .trim_end()
+            .to_string()
     });
     scans.chain(writes).chain(statement.ambiguous.iter().map(|name| format!("ambiguous {name}"))).join("\n")
 }
