@@ -37,6 +37,7 @@ impl Study<'_> {
             (!evidence.config.advice.derived_columns).then(|| "The config allows no derived columns.".to_string());
         let partition_stays = cannot_go
             .or_else(|| writes().any(|write| write.by_partition).then(|| REPLACED.into()))
+            .or_else(|| evidence.workload.partition_jobs.contains(&subject.name).then(|| REPLACED.into()))
             .or_else(|| is_required.then(|| REQUIRED.into()))
             .or_else(|| self.partition_is_missed().then(|| MISSED.into()));
         Limits {

@@ -9,7 +9,8 @@ use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
+use serde::de::IntoDeserializer;
+use serde::{Deserialize, Deserializer, Serialize};
 
 pub use self::audit::*;
 pub use self::dbt::*;
@@ -26,6 +27,7 @@ const MOST_ROWS: u64 = 100_000_000_000_000;
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     /// The warehouse; optional where the log shows it.
+    #[serde(deserialize_with = "engine_in_any_case")]
     pub engine: Option<EngineName>,
     /// Query logs: files, folders or globs.
     pub logs: Vec<PathBuf>,
@@ -42,6 +44,10 @@ pub struct Config {
     pub(crate) report: ReportSettings,
     pub(crate) dbt: DbtSettings,
     pub(crate) audit: AuditSettings,
+}
+
+fn engine_in_any_case<'de, D: Deserializer<'de>>(input: D) -> std::result::Result<Option<EngineName>, D::Error> {
+    EngineName::deserialize(String::deserialize(input)?.to_lowercase().into_deserializer()).map(Some)
 }
 
 /// What the search makes least.

@@ -8,7 +8,7 @@ use crate::config::{Config, TableSettings};
 use crate::engine::{self, Engine};
 use crate::error::{Error, Result};
 use crate::log::{Entry, LeftOut, Log};
-use crate::model::{Catalog, Statement, Table, TableName, units};
+use crate::model::{Catalog, KeyExpr, Order, Statement, Table, TableName, units};
 use crate::sql::fingerprint::mask;
 use crate::workload::{Builder, Prepared, Run, Sampling, Shape, Workload};
 use crate::{catalog, dbt, input};
@@ -101,8 +101,25 @@ impl Evidence {
     /// With a workload that was built over this catalog.
     pub fn with_workload(mut self, workload: Workload) -> Evidence {
         self.workload = workload;
+        self.add_z_orders();
         self.check_settings();
         self
+    }
+
+    /// No catalog shows a Z-order, so the log's word is taken for a table that has no other keys.
+    fn add_z_orders(&mut self) {
+        if self.workload.z_orders.is_empty() {
+            return;
+        }
+        let mut tables = self.catalog.tables().to_vec();
+        for (name, columns) in &self.workload.z_orders {
+            let Some(table) = self.catalog.position(name).map(|place| &mut tables[place]) else { continue };
+            let keys = columns.iter().map(|name| Some(KeyExpr::Column(table.column(name)?.name.clone()).into()));
+            if let Some(keys) = keys.collect::<Option<_>>().filter(|_| table.layout.cluster.is_empty()) {
+                (table.layout.cluster, table.layout.order) = (keys, Order::ZOrder);
+            }
+        }
+        self.catalog = Catalog::new(tables);
     }
 
     /// One run's scans and writes, with its own literals and date. They are in the order of the shape's.

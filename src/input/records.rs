@@ -96,6 +96,9 @@ impl Source {
             return Ok(Source::Text(text));
         }
         let (style, start) = Style::find(head, hints.known);
+        if style.header.is_empty() && !text.has_ended() {
+            return Err(Error::file(path, "its first MiB is blank, so it has no header; export it again"));
+        }
         text.skip(start);
         records(style.header.clone(), Reader::Delimited(text, Arc::new(style)))
     }

@@ -23,6 +23,8 @@ const MAX_RECORD_BYTES: usize = 64 << 20;
 const MAX_TEXT_BYTES: u64 = 1 << 30;
 /// Past `MAX_TEXT_BYTES`, a packed file may grow this many times over.
 const MAX_UNPACKING_RATIO: u64 = 1000;
+/// Logs pack to a tenth or so.
+const SUSPECT_RATIO: u64 = 200;
 
 type Bytes = Box<dyn Read + Send>;
 
@@ -82,16 +84,10 @@ pub(super) fn open(path: &Path, bar: &ProgressBar) -> Result<Opened> {
         if magic == b"PAR1" && size > 0 {
             return File::open(path).map(|file| Opened::Parquet(file, bar.clone()));
         }
-        let packed = ProgressBar::hidden();
-        let source = packed.wrap_read(bar.wrap_read(source));
-        let (magic, mut source) = peek(match magic[..] {
-            [0x1f, 0x8b, ..] => Box::new(Unpacked::new(flate2::read::MultiGzDecoder::new(source), packed)),
-            [0x28, 0xb5, 0x2f, 0xfd] => Box::new(Unpacked::new(zstd::Decoder::new(source)?, packed)),
-            [b'P', b'K', 3, 4] => {
-                return Err(io::Error::other("it is a zip or Excel file; unzip it or save it as CSV"));
-            }
-            _ => Box::new(source),
-        })?;
+        if magic == b"PK\x03\x04" {
+            return Err(io::Error::other("it is a zip or Excel file; unzip it or save it as CSV"));
+        }
+        let (magic, mut source) = peek(unpacked(Box::new(bar.wrap_read(source)), (size > 0).then_some(path))?)?;
         if magic == b"PAR1" {
             // Parquet is read from its end, which a stream does not allow.
             let mut copy = tempfile::tempfile()?;
@@ -129,23 +125,34 @@ fn peek(mut source: Bytes) -> io::Result<(Vec<u8>, Bytes)> {
     Ok((magic.clone(), Box::new(Cursor::new(magic).chain(source))))
 }
 
+/// The bytes themselves, unless they are gzip or zstd. `file` holds them too, if they are not a pipe's.
+fn unpacked(source: Bytes, file: Option<&Path>) -> io::Result<Bytes> {
+    let (magic, source) = peek(source)?;
+    let packed = ProgressBar::hidden();
+    let decoder: Bytes = match magic[..] {
+        [0x1f, 0x8b, ..] => Box::new(flate2::read::MultiGzDecoder::new(packed.wrap_read(source))),
+        [0x28, 0xb5, 0x2f, 0xfd] => Box::new(zstd::Decoder::new(packed.wrap_read(source))?),
+        _ => return Ok(source),
+    };
+    Ok(Box::new(Unpacked { decoder, packed, size: 0, file: file.map(PathBuf::from) }))
+}
+
 /// Refuses a file that unpacks to far more than any export does.
-struct Unpacked<R> {
-    decoder: R,
+struct Unpacked {
+    decoder: Bytes,
     packed: ProgressBar,
     size: u64,
+    file: Option<PathBuf>,
 }
 
-impl<R> Unpacked<R> {
-    fn new(decoder: R, packed: ProgressBar) -> Self {
-        Unpacked { decoder, packed, size: 0 }
-    }
-}
-
-impl<R: Read> Read for Unpacked<R> {
+impl Read for Unpacked {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let read = self.decoder.read(buffer)?;
         self.size += read as u64;
+        // Parsing up to the limit can take minutes, and unpacking alone takes a second.
+        if let Some(file) = self.file.take_if(|_| self.size / SUSPECT_RATIO > self.packed.position()) {
+            io::copy(&mut unpacked(Box::new(File::open(file)?), None)?, &mut io::sink())?;
+        }
         check_unpacking(self.packed.position(), self.size).map(|()| read).map_err(io::Error::other)
     }
 }
@@ -162,6 +169,11 @@ pub(super) fn check_unpacking(packed: u64, unpacked: u64) -> std::result::Result
 impl Text {
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// Whether the head is all that is left.
+    pub(super) fn has_ended(&self) -> bool {
+        self.ended
     }
 
     /// The line that reading has come to.

@@ -189,6 +189,28 @@ fn a_record_past_the_limit_is_refused_by_its_line() {
     assert!(error.contains("line 3: a record is over the limit of 64.0 MiB"), "{error}");
 }
 
+#[test]
+fn a_file_that_unpacks_past_the_limit_is_refused_before_its_rows_are_read() {
+    let frame = zstd::encode_all("1,a\n".repeat(1 << 20).as_bytes(), 1).unwrap();
+    let bytes = [zstd::encode_all(&b"id,query\n"[..], 1).unwrap(), frame.repeat(300)].concat();
+    let sample = file(bytes);
+    let Ok(Source::Records(records)) = Source::open(sample.path(), &Hints { known: &|_| true, wrappers: &[] }) else {
+        panic!()
+    };
+    let (place, error) = records
+        .chunks(&Fields::default())
+        .unwrap()
+        .enumerate()
+        .find_map(|(place, chunk)| Some((place, chunk.err()?)))
+        .unwrap();
+    assert!(place < 2000 && error.to_string().contains("over 1000 times its size"), "{place}: {error}");
+}
+
+#[test]
+fn a_long_blank_start_is_not_taken_for_an_empty_file() {
+    assert!(rows("\n".repeat(2 << 20) + "id,query\n1,a").unwrap_err().to_string().contains("no header"));
+}
+
 fn column(text: &str, declared: Option<Type>) -> Result<(Type, String)> {
     let read = read_columns(file(text).path(), &|name| declared.filter(|_| name == "x"), &|_| true, 100)?;
     let column = read.columns.into_iter().find(|column| column.name == "x").unwrap();

@@ -126,7 +126,8 @@ impl<'a> Log<'a> {
         let default_schema = settings.default_schema.as_deref().map(TableName::from_dotted).unwrap_or_default();
         let finish = |mut entry: Entry, format: Option<&Format>| {
             apply(settings, &default_schema, &mut entry);
-            (job_key(&entry, format), prepare(&entry), entry)
+            // Boxed, since its 500 bytes would be copied at each step on the way to `consume`.
+            Box::new((job_key(&entry, format), prepare(&entry), entry))
         };
         let parse = |(origin, batch): (Origin, Batch)| {
             let (mut rows, mut finished, mut held) = (0, Vec::new(), Pieces::default());
@@ -140,7 +141,8 @@ impl<'a> Log<'a> {
             (origin, rows, finished, held.packed(), problems)
         };
         let mut seen = Seen::default();
-        let mut accept = |(key, prepared, mut entry): (Option<u64>, T, Entry), only_if_new: bool| {
+        let mut accept = |finished: Box<(Option<u64>, T, Entry)>, only_if_new: bool| {
+            let (key, prepared, mut entry) = *finished;
             let repeated = key.is_some_and(|key| !seen.insert(key));
             // What is outside the window stays so, since every other entry's time counts towards the log's days.
             if repeated && entry.left_out != Some(LeftOut::OutsideWindow) {

@@ -40,7 +40,9 @@ impl Pieces {
         match sequence {
             Some(sequence) => {
                 job.pieces.insert(sequence, std::mem::take(&mut entry.text));
-                job.stand_in.get_or_insert(entry);
+                if sequence == 0 {
+                    job.stand_in.get_or_insert(entry);
+                }
             }
             None => job.history.push(entry),
         }
@@ -64,9 +66,10 @@ impl Pieces {
 
     /// Each entry with its whole text, and whether it is a stand-in.
     pub fn joined(self) -> impl Iterator<Item = (Entry, bool)> {
-        self.0.into_values().flat_map(|Job { history, stand_in, pieces }| {
+        self.0.into_iter().flat_map(|(id, Job { history, stand_in, pieces })| {
             let is_stand_in = history.is_empty();
-            history.into_iter().chain(stand_in.filter(|_| is_stand_in)).map(move |mut entry| {
+            let stand_in = is_stand_in.then(|| stand_in.unwrap_or(Entry { id: Some(id), ..Entry::new("") }));
+            history.into_iter().chain(stand_in).map(move |mut entry| {
                 if !pieces.is_empty() {
                     let text = redshift::join(&pieces);
                     entry.left_out = entry.left_out.filter(|&why| why != LeftOut::Truncated);

@@ -1,6 +1,6 @@
 //! From entries to a workload: fingerprint each, then parse each shape once.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use jiff::Timestamp;
@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed, xxh3_128_with_seed};
 
 use super::compact::Compactor;
 use super::coverage::Ledger;
-use super::names::{self, Names};
+use super::names::{self, Names, whole_table};
 use super::runs::{self, Run, Sample};
 use super::temporary::{Activity, Makers};
 use super::{Coverage, Shape, UnparsedShape, Workload, sender};
@@ -18,8 +18,8 @@ use crate::config::Config;
 use crate::engine::Engine;
 use crate::input;
 use crate::log::{Entry, LeftOut};
-use crate::model::{Billing, Catalog, Dialect, TableName, Totals};
-use crate::sql::fingerprint::{Fingerprint, fingerprint, mask_unparsed};
+use crate::model::{Billing, Catalog, Dialect, Name, TableName, Totals};
+use crate::sql::fingerprint::{Fingerprint, fingerprint, mask_unparsed, skip_comments};
 use crate::sql::{self, NotAnalyzed};
 
 const RUNS_PER_SHAPE: usize = 512;
@@ -229,6 +229,7 @@ impl<'a> Builder<'a> {
         let advised = wanted.filter(|&name| names::is_for_advice(name, temporary.contains(name), catalog));
         let mut tables: FxHashMap<_, Vec<usize>> = advised.map(|name| (name.clone(), Vec::new())).collect();
 
+        let z_orders = self.z_orders(&drafts);
         let mut unparsed = Vec::new();
         let understood = drafts.into_iter().filter_map(|Draft { shape, unclosed, failure, .. }| {
             let is_wanted = names::tables_in(&shape.statement).any(|name| self.config.log.admits_table(name));
@@ -260,9 +261,14 @@ impl<'a> Builder<'a> {
         coverage.unparsed = self.costliest(unparsed, &coverage);
         coverage.ambiguous = ambiguous.into_iter().take(AMBIGUOUS_SHOWN).collect();
         let known = |name: &TableName| catalog.get(name).map_or(names.full(name), |table| &table.name).clone();
-        let mut job_writes = BTreeMap::new();
-        self.job_writes.iter().for_each(|(name, count)| *job_writes.entry(known(name)).or_default() += count);
-        Workload { coverage, shapes, tables: tables.into_iter().collect(), job_writes, names }
+        let (mut job_writes, mut partition_jobs) = (BTreeMap::new(), BTreeSet::new());
+        for (name, count) in &self.job_writes {
+            let whole = whole_table(name);
+            *job_writes.entry(known(&whole)).or_default() += count;
+            partition_jobs.extend((whole != *name).then(|| known(&whole)));
+        }
+        let z_orders = z_orders.into_iter().map(|(name, columns)| (known(&name), columns)).collect();
+        Workload { coverage, shapes, tables: tables.into_iter().collect(), job_writes, partition_jobs, z_orders, names }
     }
 
     fn complete(&self, draft: &mut Draft, catalog: &Catalog, compactor: &mut Compactor) {
@@ -277,6 +283,22 @@ impl<'a> Builder<'a> {
         let shape = &mut draft.shape;
         let analyzed = sql::analyze(&shape.text, &super::context(shape, draft.time, self.dialect, catalog));
         draft.failure = analyzed.map(|statement| shape.statement = compactor.copy(&statement)).err();
+    }
+
+    /// The tables and columns of the log's `OPTIMIZE … ZORDER BY` statements, the last to run last.
+    fn z_orders(&self, drafts: &[Draft]) -> Vec<(TableName, Vec<Name>)> {
+        let is_optimize = |draft: &&Draft| {
+            skip_comments(&draft.shape.text, self.dialect)
+                .get(..8)
+                .is_some_and(|word| word.eq_ignore_ascii_case("optimize"))
+        };
+        let statements = drafts.iter().filter(is_optimize).sorted_by_key(|draft| draft.activity.last);
+        let z_orders = statements.filter_map(|Draft { shape, .. }| {
+            let (written, columns) = sql::ddl::z_order(&shape.text, self.dialect)?;
+            let lacking = (shape.default_schema.len() + 1).saturating_sub(written.0.len());
+            Some((TableName(shape.default_schema.iter().take(lacking).cloned().chain(written.0).collect()), columns))
+        });
+        z_orders.collect()
     }
 
     fn costliest(&self, unparsed: Vec<(Shape, NotAnalyzed)>, coverage: &Coverage) -> Vec<UnparsedShape> {

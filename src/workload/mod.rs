@@ -11,7 +11,7 @@ mod temporary;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
@@ -33,6 +33,10 @@ pub struct Workload {
     pub tables: BTreeMap<TableName, Vec<usize>>,
     /// How often jobs write each table by their own settings, not by SQL, as load jobs do.
     pub job_writes: BTreeMap<TableName, f64>,
+    /// The tables of which such a job names one partition, as in `orders$20240131`.
+    pub partition_jobs: BTreeSet<TableName>,
+    /// The columns that each table was last Z-ordered by.
+    pub z_orders: BTreeMap<TableName, Vec<Name>>,
     names: Names,
 }
 

@@ -51,6 +51,11 @@ impl Names {
     }
 }
 
+/// `orders` for BigQuery's `orders$20240131`.
+pub(super) fn whole_table(name: &TableName) -> TableName {
+    TableName(name.0.iter().map(|part| part.split('$').next().unwrap_or_default().into()).collect())
+}
+
 pub(super) fn temporary_tables<'a>(statements: impl Iterator<Item = &'a Statement>) -> FxHashSet<&'a TableName> {
     statements
         .flat_map(|statement| &statement.writes)

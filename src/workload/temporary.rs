@@ -19,7 +19,7 @@ pub(super) struct Activity {
     users: u128,
     /// A time, and a place in the log for runs that the time does not tell apart.
     first: Option<(Option<Timestamp>, u64)>,
-    last: Option<Timestamp>,
+    pub last: Option<Timestamp>,
 }
 
 impl Activity {

@@ -109,3 +109,15 @@ fn senders_are_known_by_their_marks() {
     assert_eq!(shapes.iter().map(|shape| shape.fixed).collect_vec(), [true, true, true, false]);
     assert_eq!((shapes[3].dbt_node.as_deref(), shapes[2].users.len()), (Some("model.shop.orders"), 0));
 }
+
+#[test]
+fn a_job_that_loads_one_partition_writes_its_table() {
+    let load = |table| Entry {
+        destination: Some(TableName::from_dotted(table)),
+        left_out: Some(LeftOut::NotAQuery),
+        ..Entry::new("")
+    };
+    let found = workload("", [load("p.d.t$20240131"), load("p.d.t$20240201"), load("p.d.u")]);
+    let writes = found.job_writes.iter().map(|(name, count)| format!("{name} {count}")).join(", ");
+    assert_eq!((&*writes, &*found.partition_jobs.iter().join(", ")), ("p.d.t 2, p.d.u 1", "p.d.t"));
+}

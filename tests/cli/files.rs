@@ -109,3 +109,15 @@ fn settings_for_a_table_that_is_not_there_are_reported() {
     let warnings = folder.run(&["tally"]).stderr;
     assert!(warnings.lines().count() == 1 && warnings.contains("[tables.\"shop.ordres\"] is not used"), "{warnings}");
 }
+
+#[test]
+fn the_last_z_order_in_the_log_is_todays_layout() {
+    let folder = Folder::new();
+    folder.write("schema.sql", "CREATE TABLE c.s.t (a BIGINT, b BIGINT)");
+    folder.write("t.csv", format!("a,b\n{}", (0..300).map(|n| format!("{n},{}\n", n % 7)).collect::<String>()));
+    folder.write("prunewise.toml", "engine = 'Databricks'\nschema = ['schema.sql']\ntables.t.sample = 't.csv'");
+    let log = "time,query\n2024-05-02,\"OPTIMIZE s.t ZORDER BY (B, a)\"\n2024-05-01,OPTIMIZE t ZORDER BY a\n";
+    folder.write("log.csv", format!("{log}2024-05-03,SELECT a FROM c.s.t WHERE b = 1\n"));
+    let layout = &folder.json(&["simulate", "log.csv", "--table", "t"])["layout"];
+    assert_eq!((&layout["cluster_by"], &layout["order"]), (&serde_json::json!(["b", "a"]), &"zorder".into()));
+}
