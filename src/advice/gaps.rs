@@ -5,13 +5,18 @@ use itertools::Itertools;
 use super::study::Study;
 use crate::config::Objective;
 use crate::cost::CostModel;
-use crate::model::units::{count, counted};
+use crate::keys::admitted;
+use crate::model::units::{count, counted, percent};
+use crate::model::{Name, ValueSet};
+use crate::simulate::Read;
 
 /// With fewer sampled rows there is no verdict, and with fewer than `THIN_SAMPLE` a caveat.
 const LEAST_SAMPLE: usize = 200;
 const THIN_SAMPLE: usize = 5000;
 const THIN_LOG_DAYS: f64 = 7.0;
 const THIN_LOG_SCANS: f64 = 30.0;
+/// If a greater share of scans ask for times that the sample lacks, it is stale or not uniform.
+const MOST_MISSING: f64 = 1.0 / 3.0;
 
 pub struct Gap {
     pub what: String,
@@ -82,6 +87,18 @@ impl Study<'_> {
             );
         }
         let scans: f64 = self.reads().iter().map(|read| read.weight).sum();
+        if let Some((column, missing)) = self.most_missed_times().filter(|(_, missing)| *missing > MOST_MISSING * scans)
+        {
+            let what = format!(
+                "{} of scans ask only for values of {column} from before or after the whole sample.",
+                percent(missing / scans)
+            );
+            add(
+                Weight::Blocks,
+                what,
+                "Export the sample again, from the whole table as it is now: `prunewise export-sql sample`. A LIMIT gives no uniform sample.",
+            );
+        }
         let days = evidence.workload.coverage.days;
         if scans < THIN_LOG_SCANS || days.is_some_and(|days| days < THIN_LOG_DAYS) {
             let span = days.map_or(String::new(), |days| format!(" in {}", counted(days, "day", "days")));
@@ -90,5 +107,20 @@ impl Study<'_> {
             add(Weight::Caveat, what, "");
         }
         gaps
+    }
+
+    /// The date or time column on which most scans lie outside the sample's span, and how many do.
+    fn most_missed_times(&self) -> Option<(&Name, f64)> {
+        let times = self.estimator.simulator.rows.columns.iter().filter(|column| column.kind.is_temporal());
+        let missed = times.filter_map(|column| {
+            let (first, last) = column.ranked.range()?;
+            let span = ValueSet::of([first.clone(), last.clone()]).hull();
+            let misses = |read: &&Read| {
+                let asked = admitted(&read.filter, &column.name, column.kind);
+                !asked.null && !asked.spans().is_empty() && !asked.intersects(&span)
+            };
+            Some((&column.name, self.reads().iter().filter(misses).map(|read| read.weight).sum::<f64>()))
+        });
+        missed.max_by(|a, b| a.1.total_cmp(&b.1))
     }
 }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use rustc_hash::FxHashMap;
+
 use super::data::{Basis, Known};
 use super::joins::{Carried, carry_over_joins};
 use super::parameters::with_drawn_parameters;
@@ -84,6 +86,14 @@ impl Subject {
             (path, _) => (Profile::read(&path.clone().unwrap_or_default(), &table, &ranks, counts_distinct)?, None),
         };
         if table.columns.is_empty() {
+            // A file's header may differ in case from the table, which the log's statements have to get right.
+            let logged: FxHashMap<_, _> = scans()
+                .flat_map(|scan| scan.filter.tests())
+                .map(|test| (test.column.to_lowercase(), &test.column))
+                .collect();
+            for column in &mut profile.columns {
+                column.name = logged.get(&column.name.to_lowercase()).map_or(&column.name, |name| name).clone();
+            }
             let top_level = profile.columns.iter().filter(|column| !column.name.contains('.'));
             table.columns =
                 top_level.map(|column| Column::new(column.name.clone(), column.kind, String::new())).collect();

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::space::{Limits, Recipe, Space};
@@ -54,6 +55,14 @@ pub struct Judge<'a> {
 impl Candidate {
     pub fn slots(&self) -> impl Iterator<Item = &Slot> {
         self.partition.iter().chain(&self.cluster)
+    }
+
+    /// Two keys in a row on one column order the rows much as the finer does alone.
+    fn repeats_a_column(&self) -> bool {
+        let repeats = |(a, b): (&Slot, &Slot)| {
+            a.dimensions == b.dimensions && a.dimensions.is_power_of_two() && b.recipe != Recipe::Kept
+        };
+        self.cluster.iter().zip(self.cluster.iter().skip(1)).any(repeats)
     }
 
     pub fn identity(&self) -> Identity {
@@ -129,7 +138,8 @@ impl Judge<'_> {
         let arrangement = self.arrangement(candidate);
         let layout = arrangement.layout();
         let is_allowed = candidate.slots().map(|slot| slot.characters).sum::<usize>() <= MOST_KEY_CHARACTERS
-            && itertools::Itertools::all_unique(&mut layout.cluster.iter())
+            && layout.cluster.iter().all_unique()
+            && !candidate.repeats_a_column()
             && simulator.engine.check(simulator.rows.table, &layout).is_ok()
             && (layout.partition == simulator.rows.table.layout.partition || self.has_room(&arrangement));
         is_allowed.then(|| {

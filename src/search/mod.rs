@@ -74,7 +74,9 @@ pub fn search(request: Request) -> Found {
     let (rows, columns) = (simulator.rows.len() as f64, simulator.rows.columns.len() as f64);
     let blocks = simulator.rows.scale * rows / block_rows.max(simulator.finest_block_rows());
     let per_read = if space.labels == Labels::Narrow { 600.0 } else { 200.0 };
-    let work_each = rows * (columns + 8.0) + 12.0 * blocks * (columns + 2.0) + simulator.reads.len() as f64 * per_read;
+    // A filter with very many tests is the work of several reads.
+    let reads: usize = simulator.reads.iter().map(|read| 1 + read.filter.tests().len() / 8).sum();
+    let work_each = rows * (columns + 8.0) + 12.0 * blocks * (columns + 2.0) + reads as f64 * per_read;
     let budget = (WORK / work_each).min(300.0 * space.dimensions.len().pow(2) as f64).min(10_000.0);
     let has_trees = space.cuttable() != 0;
     let simple_budget = if has_trees { budget * SIMPLE_SHARE } else { budget / 2.0 };

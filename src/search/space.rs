@@ -14,7 +14,7 @@ use super::edges::{Edge, candidate_edges, round_widths, workload_edges};
 use super::tree::Tree;
 use crate::engine::{Buckets, KeyRules, Statistics};
 use crate::keys::admitted;
-use crate::model::{Column, Key, KeyExpr, Name, Step, Type, Unit, ValueSet};
+use crate::model::{Column, Key, KeyExpr, Name, Step, Type, Unit, Value, ValueSet};
 use crate::profile::{Ranked, distinct_in_table};
 use crate::simulate::{Read, Simulator};
 
@@ -104,9 +104,8 @@ impl<'a> Space<'a> {
             let is_barred = buckets == Buckets::Stored && (partitions_today || is_updated(&dimension.name));
             let buckets = if is_barred { Buckets::None } else { buckets };
             dimension.add_forms(buckets, &transforms);
-            let is_date_key = dimension.kind == Type::Int
-                && dimension.name.to_lowercase().split('_').any(|word| word == "date" || word == "datekey");
-            let grows = dimension.kind.is_temporal() || is_date_key || simulator.follows_load_order(&dimension.name);
+            let grows = is_time(&dimension.name, dimension.kind, dimension.ranked)
+                || simulator.follows_load_order(&dimension.name);
             if matches!(buckets, Buckets::Expression | Buckets::Stored) && !grows {
                 dimension.add_edges(simulator, &sets);
             }
@@ -252,5 +251,36 @@ impl<'a> Dimension<'a> {
             })
         };
         self.asks = sets.iter().map(|set| ask(set.as_ref()?)).collect();
+    }
+}
+
+/// Integers stand for times too: as keys of a date dimension, as 20240131, or counted from 1970.
+fn is_time(name: &str, kind: Type, ranked: &Ranked) -> bool {
+    let Some((&Value::Int(low), &Value::Int(high))) = ranked.range() else { return kind.is_temporal() };
+    let is_between = |from: i64, to: i64| from <= low && high <= to;
+    let is_day = |value: &Value| matches!(value, Value::Int(n) if n / 100 % 100 <= 12 && n % 100 <= 31);
+    name.to_lowercase().split('_').any(|word| word == "date" || word == "datekey")
+        || is_between(19_000_101, 21_001_231) && ranked.values.iter().all(is_day)
+        || [1, 1000, 1_000_000, 1_000_000_000]
+            .iter()
+            .any(|per_second| is_between(900_000_000 * per_second, 4_000_000_000 * per_second))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn integers_that_stand_for_times_are_known_by_their_values() {
+        let cases = [
+            ([20_220_101, 20_231_231], true),
+            ([1_640_995_200, 1_700_000_000], true),
+            ([1_640_995_200_000, 1_700_000_000_000], true),
+            ([20_220_101, 20_229_999], false),
+            ([1, 1_700_000_000], false),
+        ];
+        for (values, expected) in cases {
+            assert_eq!(is_time("n", Type::Int, &Ranked::from_rows(&values.map(|n| Some(Value::Int(n))))), expected);
+        }
     }
 }

@@ -142,7 +142,8 @@ def logs_around_a_change(folder: Path, count: int) -> Commands:
     for name, read in ("before", 10**9), ("after", 10**8):
         with (folder / f"{name}.jsonl").open("w") as log:
             for i in range(count):
-                job = {"job_id": str(i), "query": query(f"t{i % 250}", 4), "total_bytes_processed": read + i}
+                text = f"SELECT c0 FROM d.t{i % 250} WHERE c{i % 7} = {random.randrange(1000)} AND c8 < {i % 3}"
+                job = {"job_id": str(i), "query": text, "total_bytes_processed": read + i}
                 log.write(json.dumps(job) + "\n")
     return [["verify", "effect", "--engine", "bigquery", "--before", "before.jsonl", "--after", "after.jsonl"]]
 

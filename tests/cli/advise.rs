@@ -336,3 +336,23 @@ fn a_saving_that_rests_on_a_guessed_block_size_is_not_advised() {
     assert_verdict(&with(""), "needs_data", "saves nothing at some plausible block sizes");
     assert_verdict(&with("block_rows = 4000"), "change", "fewer bytes");
 }
+
+#[test]
+fn a_sample_that_ends_before_the_dates_of_the_log_gets_no_verdict() {
+    let later = "SELECT * FROM foodwagon.orders WHERE order_date >= '2023-06-01' AND city = 'Berlin'";
+    let table = advise(&folder("", &[(later, 60), (BY_CITY, 40)], ""));
+    assert_verdict(&table, "needs_data", "60% of scans ask only for values of order_date");
+}
+
+#[test]
+fn without_a_schema_keys_are_spelled_as_the_log_spells_them() {
+    let folder = folder("", &[(BY_CITY, 100)], "engine = 'snowflake'\nobjective = 'bytes'");
+    let config = std::fs::read_to_string(folder.path().join("prunewise.toml")).unwrap();
+    folder.write(
+        "prunewise.toml",
+        config.lines().filter(|line| !line.starts_with("schema")).collect::<Vec<_>>().join("\n"),
+    );
+    let table = advise(&folder);
+    assert_eq!(table["recommended"]["layout"]["cluster_by"], serde_json::json!(["CITY"]));
+    assert!(table["caveats"].to_string().contains("whether the table has keys today"));
+}
