@@ -9,7 +9,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::spelling::{self, Convention};
-use super::survey::Survey;
+use super::survey::Surveys;
 use super::{BadRow, Chunk, Fields, Hints, Records, Row, Source, Values, arrow, expand, map_in_order, reading};
 use crate::error::{Error, Result};
 use crate::model::{Type, Value};
@@ -167,9 +167,8 @@ impl Plan {
             declared.extend(records.names().iter().filter_map(|name| Some((name.clone(), wanted(name)?))));
             semicolons |= records.suggests_decimal_comma();
             if let Some(parquet) = records.parquet() {
-                let typed = |(name, stored): (String, Type)| (Survey::new(wanted(&name).or(Some(stored))), name);
-                let columns = parquet.columns().into_iter().map(typed).collect();
-                surveys.merge(Surveys { columns, rows: parquet.rows(), ..Surveys::default() });
+                let typed = |(name, stored): (String, Type)| (name.clone(), wanted(&name).unwrap_or(stored));
+                surveys.merge(Surveys::stated(parquet.columns().into_iter().map(typed), parquet.rows()));
             } else {
                 let names = records.names().iter().filter(|name| !name.is_empty()).unique().cloned().collect_vec();
                 // Most JSON records have only the fields of the first ones, and listing a chunk's takes a pass.
@@ -263,52 +262,5 @@ impl Plan {
             }
         });
         read
-    }
-}
-
-#[derive(Default)]
-struct Surveys {
-    columns: Vec<(Survey, String)>,
-    places: FxHashMap<String, usize>,
-    rows: u64,
-    bad: u64,
-    first_bad: Option<BadRow>,
-    /// Some record has fields besides those that were surveyed.
-    missed_fields: bool,
-}
-
-impl Surveys {
-    fn of(chunk: &Chunk, names: &[String], declared: &FxHashMap<String, Type>) -> Surveys {
-        let columns = names.iter().map(|name| (Survey::new(declared.get(name).copied()), name.clone())).collect();
-        let mut found = Surveys { columns, ..Surveys::default() };
-        chunk.rows(&Fields::exact(names), |row| match row.and_then(Row::intact) {
-            Ok(row) => {
-                found.rows += 1;
-                found.missed_fields |= row.has_others;
-                for (slot, (survey, _)) in found.columns.iter_mut().enumerate() {
-                    survey.add(row.line, row.get(slot).unwrap_or_default());
-                }
-            }
-            Err(bad) => {
-                found.bad += 1;
-                found.first_bad.get_or_insert(bad);
-            }
-        });
-        found
-    }
-
-    fn merge(&mut self, later: Surveys) {
-        self.rows += later.rows;
-        self.bad += later.bad;
-        self.first_bad = self.first_bad.take().or(later.first_bad);
-        for (survey, name) in later.columns {
-            match self.places.get(&name) {
-                Some(&place) => self.columns[place].0.merge(survey),
-                None => {
-                    self.places.insert(name.clone(), self.columns.len());
-                    self.columns.push((survey, name));
-                }
-            }
-        }
     }
 }

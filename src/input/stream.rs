@@ -15,7 +15,7 @@ const HEAD_BYTES: usize = 1 << 20;
 /// Several pieces are in memory for each core.
 pub(super) const PIECE_BYTES: usize = 256 << 10;
 /// However short, a row of a log takes 500 bytes once parsed, so pieces of short lines are smaller.
-const PIECE_LINES: usize = 4000;
+const PIECE_LINES: usize = 8192;
 const LEAST_PIECE_BYTES: usize = 16 << 10;
 /// One line, CSV row or JSON record.
 const MAX_RECORD_BYTES: usize = 64 << 20;

@@ -1,6 +1,9 @@
 //! What a text column holds: its type, and how its numbers and dates are spelled.
 
+use rustc_hash::FxHashMap;
+
 use super::spelling::{self, Convention};
+use super::{BadRow, Chunk, Fields, Row};
 use crate::model::{Type, Value};
 
 /// Tried in this order on a column with no declared type.
@@ -37,7 +40,7 @@ struct Reading {
 impl Reading {
     fn misfit(&self, convention: usize, column: &str) -> Option<String> {
         let (line, text) = self.first_misfit[convention].as_ref()?;
-        let (text, kind, count) = (super::spelling::outline(text), self.kind, self.misfits[convention]);
+        let (text, kind, count) = (spelling::outline(text), self.kind, self.misfits[convention]);
         Some(format!("line {line}: `{text}` in column `{column}` is not of its type, {kind:?} ({count} such in all)"))
     }
 }
@@ -154,5 +157,59 @@ fn inferred(text: &str, kind: Type, convention: Convention) -> Option<Value> {
         Type::Date => spelling::time(text, convention.day_first).filter(|value| matches!(value, Value::Date(_))),
         Type::Timestamp => spelling::time(text, convention.day_first),
         _ => spelling::value(text, kind, convention),
+    }
+}
+
+/// Of every column of some rows.
+#[derive(Default)]
+pub(super) struct Surveys {
+    pub columns: Vec<(Survey, String)>,
+    places: FxHashMap<String, usize>,
+    pub rows: u64,
+    pub bad: u64,
+    pub first_bad: Option<BadRow>,
+    /// Some record has fields besides those that were surveyed.
+    pub missed_fields: bool,
+}
+
+impl Surveys {
+    /// Of a file that states its types.
+    pub fn stated(columns: impl Iterator<Item = (String, Type)>, rows: u64) -> Surveys {
+        let columns = columns.map(|(name, kind)| (Survey::new(Some(kind)), name)).collect();
+        Surveys { columns, rows, ..Surveys::default() }
+    }
+
+    pub fn of(chunk: &Chunk, names: &[String], declared: &FxHashMap<String, Type>) -> Surveys {
+        let columns = names.iter().map(|name| (Survey::new(declared.get(name).copied()), name.clone())).collect();
+        let mut found = Surveys { columns, ..Surveys::default() };
+        chunk.rows(&Fields::exact(names), |row| match row.and_then(Row::intact) {
+            Ok(row) => {
+                found.rows += 1;
+                found.missed_fields |= row.has_others;
+                for (slot, (survey, _)) in found.columns.iter_mut().enumerate() {
+                    survey.add(row.line, row.get(slot).unwrap_or_default());
+                }
+            }
+            Err(bad) => {
+                found.bad += 1;
+                found.first_bad.get_or_insert(bad);
+            }
+        });
+        found
+    }
+
+    pub fn merge(&mut self, later: Surveys) {
+        self.rows += later.rows;
+        self.bad += later.bad;
+        self.first_bad = self.first_bad.take().or(later.first_bad);
+        for (survey, name) in later.columns {
+            match self.places.get(&name) {
+                Some(&place) => self.columns[place].0.merge(survey),
+                None => {
+                    self.places.insert(name.clone(), self.columns.len());
+                    self.columns.push((survey, name));
+                }
+            }
+        }
     }
 }

@@ -76,7 +76,9 @@ impl LogFile {
             return Ok(file(None, None, Body::Batches(Box::new(std::iter::empty()))));
         }
         let mapping = Mapping::new(&records, settings);
-        if !mapping.as_ref().is_ok_and(|mapping| mapping.has_query) && catalog::is_export(&records) {
+        if !mapping.as_ref().is_ok_and(|mapping| mapping.is_shown[LogField::Query as usize])
+            && catalog::is_export(&records)
+        {
             return Ok(file(None, None, Body::Catalog));
         }
         let mut mapping = mapping.map_err(|why| Error::file(path, why))?;

@@ -16,7 +16,8 @@ pub(super) struct Mapping {
     pub settings: LogSettings,
     pub decimal_comma: bool,
     pub has_time_column: bool,
-    pub has_query: bool,
+    /// By `LogField`: whether the header or the first records have it.
+    pub is_shown: Vec<bool>,
 }
 
 impl Mapping {
@@ -51,10 +52,10 @@ impl Mapping {
                 found()
             ));
         }
-        let has_time_column = !records.is_json() && places[Time as usize].iter().any(|(_, path)| records.has(path));
+        let is_shown = places.iter().map(|places| places.iter().any(|(_, path)| records.has(path))).collect_vec();
         Ok(Mapping {
-            has_query: places[Query as usize].iter().any(|(_, path)| records.has(path)),
-            has_time_column,
+            has_time_column: !records.is_json() && is_shown[Time as usize],
+            is_shown,
             format,
             fields,
             places,

@@ -35,9 +35,9 @@ impl<'a> Record<'a> {
         Record { mapping, row, trouble: RefCell::new(None) }
     }
 
-    /// Whether the export may have this field at all.
+    /// Whether the export has this field at all.
     pub fn has(&self, field: LogField) -> bool {
-        !self.mapping.places[field as usize].is_empty()
+        self.mapping.is_shown[field as usize]
     }
 
     fn cells(&self, field: LogField) -> impl Iterator<Item = (&str, &str)> {
@@ -49,6 +49,11 @@ impl<'a> Record<'a> {
 
     pub fn text(&self, field: LogField) -> Option<&str> {
         self.cells(field).next().map(|(text, _)| text)
+    }
+
+    /// A field that is usually NULL, which R and pandas write as a word.
+    pub fn optional(&self, field: LogField) -> Option<&str> {
+        self.text(field).filter(|text| !is_absent(text))
     }
 
     pub fn is(&self, field: LogField, word: &str) -> bool {
@@ -80,7 +85,7 @@ impl<'a> Record<'a> {
 
     fn read<T>(&self, (text, name): (&str, &str), kind: &str, parse: impl Fn(&str) -> Option<T>) -> Option<T> {
         let read = parse(text);
-        if read.is_none() && !spelling::is_missing(text) && !matches!(text, "nan" | "NaN" | "-1") {
+        if read.is_none() && !is_absent(text) && text != "-1" {
             let shown = spelling::outline(text);
             self.trouble.borrow_mut().get_or_insert(Trouble::Unknown(format!("`{shown}` in `{name}` is not {kind}")));
         }
@@ -151,7 +156,7 @@ impl<'a> Record<'a> {
             self.mapping.places[Query as usize].iter().find_map(|(slot, _)| self.row.get(*slot)).unwrap_or_default();
         let mut entry = Entry {
             id: owned(Id),
-            parent_id: owned(ParentId),
+            parent_id: self.optional(ParentId).map(String::from),
             time: self.time(Time),
             user: owned(User),
             client: owned(Client),
@@ -181,8 +186,9 @@ impl<'a> Record<'a> {
         };
         self.time_from_clock(&mut entry);
         entry.left_out = self.text(Status).and_then(by_status);
-        let error =
-            self.text(Error).filter(|text| text.contains(char::is_alphanumeric) && spelling::flag(text) != Some(false));
+        let error = self
+            .optional(Error)
+            .filter(|text| text.contains(char::is_alphanumeric) && spelling::flag(text) != Some(false));
         entry
             .leave_out_if(error.is_some_and(|text| !text.starts_with('{') || !pairs(text).is_empty()), LeftOut::Failed);
         entry.leave_out_if(self.flag(CacheHit) == Some(true), LeftOut::CacheHit);
@@ -207,6 +213,10 @@ impl<'a> Record<'a> {
         usage.queued_ms = usage.queued_ms.or(between(entry.time, started));
         usage.execution_ms = usage.execution_ms.or(between(started, Some(ended)));
     }
+}
+
+fn is_absent(text: &str) -> bool {
+    spelling::is_missing(text) || text.eq_ignore_ascii_case("nan")
 }
 
 fn by_status(status: &str) -> Option<LeftOut> {

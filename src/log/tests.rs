@@ -284,3 +284,16 @@ fn a_spreadsheets_dates_and_total_row() {
     );
     assert!(notes.warnings[0].contains("line 4: the row has neither SQL text nor a time"), "{notes:?}");
 }
+
+#[test]
+fn an_export_without_warehouse_sizes_has_unknown_compute_in_json_too() {
+    let row = json!({"query_text": QUERY, "total_elapsed_time": 9, "execution_time": 5, "bytes_scanned": 0});
+    let found = entries(&row.to_string());
+    assert_eq!((found[0].left_out, found[0].usage.work_ms), (None, None));
+}
+
+#[test]
+fn a_word_for_null_is_no_error_and_no_reservation() {
+    let found = entries("query,total_slot_ms,error_reason,reservation_id\nSELECT 1,5,NA,NA\nSELECT 1,5,nan,None\n");
+    assert!(found.iter().all(|entry| entry.left_out.is_none() && entry.usage.billing == crate::model::Billing::Cash));
+}

@@ -122,6 +122,9 @@ fn a_log_shows_views_to_store_and_tables_to_stop_building() {
     // 100 reads of 1 TiB at $6.25.
     assert_eq!(found[0]["options"][0]["cost"], json!([625.0, 625.0]));
     assert_eq!((&found[1]["name"], &found[1]["advice"]), (&json!("unread"), &json!("view")));
+
+    folder.write("prunewise.toml", "log.exclude_users = ['dashboards@*']");
+    assert_eq!(folder.json(&["dbt", "target", "--log", "jobs.jsonl"])["materializations"][1]["advice"], "needs_data");
 }
 
 #[test]

@@ -126,7 +126,7 @@ fn finish(record: &Record, entry: &mut Entry) {
     entry.leave_out_if(record.is(Kind, "SCRIPT"), LeftOut::ScriptParent);
     let is_query = record.text(JobType).map_or(!entry.text.is_empty(), |_| record.is(JobType, "QUERY"));
     entry.leave_out_if(!is_query, LeftOut::NotAQuery);
-    let on_reservation = record.text(Compute).is_some_and(|name| name != "unreserved");
+    let on_reservation = record.optional(Compute).is_some_and(|name| name != "unreserved");
     entry.usage.billing = if on_reservation { Billing::Capacity } else { Billing::Cash };
     let project = entry.project.as_deref().map(Name::from);
     entry.default_schema =

@@ -41,7 +41,7 @@ pub const HISTORY: Format = Format {
 
 fn finish(record: &Record, entry: &mut Entry) {
     // There is no flag for the result cache: a hit is a query that read nothing, on no warehouse.
-    let no_warehouse = record.has(Compute) && record.text(Compute).is_none();
+    let no_warehouse = record.has(Compute) && record.optional(Compute).is_none();
     let is_query = record.text(Kind).is_none() || record.is(Kind, "SELECT");
     entry.leave_out_if(is_query && no_warehouse && entry.usage.bytes_read == Some(0), LeftOut::CacheHit);
     entry.usage.billing = Billing::Capacity;
