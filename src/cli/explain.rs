@@ -13,7 +13,7 @@ use crate::{findings, input};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   prunewise explain query.sql --engine bigquery --schema schema.sql
-  echo 'SELECT * FROM orders WHERE day = CURRENT_DATE()' | prunewise explain --at 2025-03-10 --show-literals")]
+  echo 'SELECT * FROM orders WHERE day = CURRENT_DATE()' | prunewise explain --at 2025-03-10")]
 pub struct Args {
     /// A statement or a script: a file, or the SQL itself [default: stdin]
     #[arg(value_name = "SQL", default_value = "-", hide_default_value = true)]

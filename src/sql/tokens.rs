@@ -1,6 +1,7 @@
 //! The tokenizer and parser of each dialect, within limits, and small questions about tokens.
 
 use sqlparser::dialect as grammar;
+use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError, ParserOptions};
 use sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan, Tokenizer};
 
@@ -102,7 +103,13 @@ pub fn as_written(piece: Piece, dialect: Dialect) -> Result<Vec<TokenWithSpan>> 
     let mut depth = 0;
     for token in &mut tokens {
         token.span = Span::new(piece.place(token.span.start), piece.place(token.span.end));
-        depth += nesting(token);
+        depth = match &token.token {
+            Token::Word(word) => {
+                depth + isize::from(word.keyword == Keyword::CASE) - isize::from(word.keyword == Keyword::END)
+            }
+            Token::SemiColon => 0,
+            _ => depth + nesting(token),
+        };
         if depth > MAX_NESTING as isize {
             return Err(ParserError::RecursionLimitExceeded.into());
         }
@@ -201,5 +208,6 @@ pub fn seek(tokens: &[TokenWithSpan], start: usize, mut wanted: impl FnMut(usize
 pub fn starts_query(tokens: &[TokenWithSpan], index: usize) -> bool {
     let rest = tokens.get(index..).unwrap_or_default();
     let rest = &rest[rest.iter().take_while(|token| token.token == Token::LParen).count()..];
-    starts_with(rest, &["SELECT"]) || starts_with(rest, &["WITH"]) && !is_at(rest, 1, &Token::LParen)
+    let is_from_first = starts_with(rest, &["FROM"]) && !starts_with(rest, &["FROM", "INFILE"]);
+    is_from_first || starts_with(rest, &["SELECT"]) || starts_with(rest, &["WITH"]) && !is_at(rest, 1, &Token::LParen)
 }

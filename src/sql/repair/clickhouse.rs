@@ -59,7 +59,7 @@ impl Repairs<'_> {
         const KINDS: &[&str] = &["JOIN", "LEFT", "RIGHT", "INNER", "FULL"];
         let before = index.wrapping_sub(1);
         let is_literal = |at: usize| matches!(self.tokens.get(at).map(|token| &token.token), Some(Token::Number(..)));
-        let ends_statement = |at: usize| at >= self.tokens.len() || self.is(at, Token::SemiColon);
+
         if self.any(index, &["FINAL"]) && self.follows_operand(index)
             || self.any(index, &["ALL"]) && self.any(index + 1, KINDS)
         {
@@ -77,18 +77,21 @@ impl Repairs<'_> {
             self.replace(index, 2, &format!("{} {}", word(&self.tokens[index + 1]), word(&self.tokens[index])))
         } else if self.any(index, &["USING"]) && self.is_name(index + 1) {
             let names = (index + 2..).step_by(2).take_while(|&at| self.is(at, Token::Comma)).count();
-            self.replace(index + 1, 0, "(");
-            self.replace(index + 2 + 2 * names, 0, ")")
+            self.enclose(index + 1, index + 2 + 2 * names)
         } else if self.any(index, &["SETTINGS"]) && self.is(index + 2, Token::Eq) {
             let end =
                 seek(self.tokens, index, |at| self.any(at, &["SELECT", "WITH", "UNION", "FORMAT", "VALUES", "AS"]));
             self.replace(index, end - index, "")
-        } else if self.any(index, &["FORMAT"])
-            && self.is_name(index + 1)
-            && (ends_statement(index + 2) || self.any(index + 2, &["SETTINGS"]))
-            && !self.any(before, &["BY"])
-        {
+        } else if self.is_format(index) {
             self.replace(index, 2, "")
+        } else if self.any(index, &["SELECT"]) {
+            // ORDER BY and LIMIT belong to the branch of a union that they follow.
+            let mut is_cut = false;
+            let end = seek(self.tokens, index + 1, |at| {
+                is_cut |= self.any(at, &["ORDER", "LIMIT"]);
+                self.any(at, &["UNION", "SELECT"])
+            });
+            (is_cut && self.any(end, &["UNION"])).then(|| self.enclose(index, end))?
         } else if self.is(before, Token::RParen) && self.any(index, &["FILTER"]) && self.any(index + 2, &["WHERE"]) {
             // An aggregate's filter is read as one more argument.
             self.replace(before, 4, if self.is(index.wrapping_sub(2), Token::LParen) { "" } else { "," }).map(|_| 3)
@@ -103,6 +106,10 @@ impl Repairs<'_> {
         } else if self.any(index, &["WITH"])
             && !self.any(index + 1, &["TOTALS", "ROLLUP", "CUBE", "FILL", "TIES", "RECURSIVE"])
         {
+            // A later branch of a union may have a WITH of its own.
+            if self.any(index.wrapping_sub(2), &["UNION"]) && self.any(before, &["ALL", "DISTINCT"]) {
+                self.enclose(index, seek(self.tokens, index, |at| self.any(at, &["UNION"]) || self.is_format(at)));
+            }
             self.scalar_aliases(index + 1)
         } else if self.words(index, &["ARRAY", "JOIN"]) && self.is(index + 2, Token::LBracket) {
             self.replace(index + 2, 0, "array (");
@@ -127,6 +134,14 @@ impl Repairs<'_> {
         } else {
             self.word_operator(index)
         }
+    }
+
+    fn is_format(&self, index: usize) -> bool {
+        let after = index + 2;
+        self.any(index, &["FORMAT"])
+            && self.is_name(index + 1)
+            && (after >= self.tokens.len() || self.is(after, Token::SemiColon) || self.any(after, &["SETTINGS"]))
+            && !self.any(index.wrapping_sub(1), &["BY"])
     }
 
     /// `* APPLY(f)` and `COLUMNS('a') APPLY f` become an aggregate of every column, which `f` may be.

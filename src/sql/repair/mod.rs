@@ -76,6 +76,11 @@ impl Repairs<'_> {
         Some(length)
     }
 
+    fn enclose(&mut self, start: usize, end: usize) -> Option<usize> {
+        self.replace(start, 0, "(");
+        self.replace(end, 0, ")")
+    }
+
     fn unknown_value(&mut self, start: usize, length: usize) -> Option<usize> {
         self.edits.push(Edit { start, length, with: vec![Token::Placeholder("?".into())] });
         Some(length)
@@ -346,8 +351,7 @@ impl Repairs<'_> {
             && !self.is(index + 1, Token::LParen)
             && !self.is(index + 1, Token::RParen)
         {
-            self.replace(index + 1, 0, "(");
-            return self.replace(self.after_brackets(index - 1) - 1, 0, ")");
+            return self.enclose(index + 1, self.after_brackets(index - 1) - 1);
         }
         if self.any(index, &["AS"])
             && self.any(index + 1, &["ARRAY", "MAP", "ROW"])

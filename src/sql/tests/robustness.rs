@@ -84,6 +84,7 @@ fn statements_past_a_limit_are_refused_by_name() {
             (doubling(20_000, "SELECT 1 FROM #", "TRUE"), "20,000 CTEs"),
             ("SELECT x FROM v0".into(), "100 views"),
             (format!("SELECT {}x{} FROM t", "(".repeat(5000), ")".repeat(5000)), "1,000 levels"),
+            (format!("SELECT {}1{} FROM t", "CASE WHEN a THEN ".repeat(5000), " END".repeat(5000)), "1,000 levels"),
             (format!("SELECT {}x FROM t", "x + ".repeat(100_000)), "5,000 operators"),
             (format!("SELECT '{}' FROM t", "x".repeat(17 << 20)), "16 MiB"),
         ] {
