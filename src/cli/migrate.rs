@@ -29,7 +29,7 @@ pub struct Args {
     /// The table to move
     #[arg(long)]
     table: String,
-    /// A report from `advise --format json`, whose recommendation to print
+    /// The JSON report of `advise` or `simulate`, whose layout to move to
     #[arg(long, value_name = "FILE", conflicts_with = "LayoutArgs")]
     plan: Option<PathBuf>,
     /// Print the way back

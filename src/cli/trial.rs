@@ -23,7 +23,7 @@ prunewise never runs the SQL. It holds the logged queries with their literals.")
 pub struct Args {
     #[command(flatten)]
     log: LogArgs,
-    /// The output of `advise --format json`
+    /// The JSON report of `advise` or `simulate`
     #[arg(long, value_name = "FILE")]
     plan: PathBuf,
     /// The table to try [default: the only one that the plan changes]

@@ -85,7 +85,7 @@ struct EffectArgs {
     /// Logs from after it
     #[arg(long, value_name = "LOG", num_args = 1.., required = true)]
     after: Vec<PathBuf>,
-    /// The output of `advise --format json`: its tables, derived columns and predictions
+    /// The JSON report of `advise` or `simulate`: its tables, derived columns and predictions
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
     /// Only the statements that name this table or view

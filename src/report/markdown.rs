@@ -37,6 +37,7 @@ fn escaped(text: &str) -> String {
             '_' => !(in_word(at.checked_sub(1)) && in_word(Some(at + 1))),
             // A bare address would become a link.
             ':' => characters.get(at + 1) == Some(&'/'),
+            '.' => characters[..at].ends_with(&['w'; 3]),
             _ => false,
         };
         out.extend(is_markup.then_some('\\').into_iter().chain([c]));

@@ -55,8 +55,11 @@ impl Export {
     /// Reads the side before or, given that, the side after.
     pub fn read(path: &Path, options: &ResultOptions, before: Option<&Export>) -> Result<Export> {
         let mut export = Export::default();
-        for file in input::expand(&[path.to_path_buf()])? {
-            let Source::Records(records) = Source::open(&file, &Hints { known: &|_| true, wrappers: &[] })? else {
+        let files = input::expand(&[path.to_path_buf()])?;
+        let bar = input::reading(if before.is_some() { "after" } else { "before" }, &files, 1);
+        for file in files {
+            let hints = Hints { known: &|_| true, wrappers: &[] };
+            let Source::Records(records) = Source::open_with_bar(&file, &hints, &bar)? else {
                 return Err(Error::file(&file, "this is not CSV, JSON or Parquet; to compare queries, add --sql"));
             };
             export.omits_nulls = records.is_json();

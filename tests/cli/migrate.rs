@@ -184,9 +184,20 @@ fn a_databricks_copy_needs_the_whole_definition_and_computes_its_new_column() {
 
 #[test]
 fn a_list_of_columns_is_not_taken_to_show_that_there_are_no_keys() {
-    for (engine, clause) in [("databricks", "USING delta"), ("iceberg", "WITH (format = 'PARQUET')")] {
-        let doubts = |clause| script(engine, &format!("CREATE TABLE orders (a INT) {clause}"), &["--cluster-by", "a"]);
-        assert!(doubts("").contains("today's keys") && !doubts(clause).contains("today's keys"), "{engine}");
+    let folder = Folder::new();
+    folder.write("columns.csv", "table_schema,table_name,column_name,data_type\nshop,orders,a,bigint\n");
+    folder.write("schema.sql", "CREATE TABLE shop.orders (a BIGINT)");
+    folder.write("rows.csv", (0..2000).fold("a\n".to_string(), |text, a| format!("{text}{a}\n")));
+    folder.write("log.sql", (0..20).map(|n| format!("SELECT a FROM shop.orders WHERE a = {n}0;")).collect::<String>());
+    folder.write("prunewise.toml", "objective = 'bytes'\n[tables.orders]\nsample = 'rows.csv'\nrows = 9_000_000_000");
+    for engine in ["databricks", "iceberg"] {
+        for (schema, verdict) in [("columns.csv", "needs_data"), ("schema.sql", "change")] {
+            let common = ["--engine", engine, "--schema", schema];
+            let advice = folder.json(&[&["advise", "log.sql"], &common[..]].concat());
+            assert_eq!(advice["tables"][0]["verdict"], verdict, "{engine}");
+            let sql = folder.run(&[&["migrate", "--table", "orders", "--cluster-by", "a"], &common[..]].concat());
+            assert_eq!(sql.stdout.contains("today's keys"), verdict == "needs_data", "{engine}");
+        }
     }
 }
 
