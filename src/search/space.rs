@@ -19,6 +19,8 @@ use crate::profile::{Ranked, distinct_in_table};
 use crate::simulate::{Read, Simulator};
 
 const MOST_DIMENSIONS: usize = 12;
+/// With fewer pairs of rows, two columns could seem to go together by chance.
+const LEAST_PAIRS: usize = 100;
 
 /// What may not change, and why, beyond the engine's own rules.
 #[derive(Debug, Clone, Default)]
@@ -180,14 +182,17 @@ impl<'a> Dimension<'a> {
 
     /// Whether each of this column's values goes with one value of the other, nearly always.
     fn determines(&self, other: &Dimension) -> bool {
-        let rows = &self.ranked.sorted_rows;
-        let changes = rows
-            .windows(2)
-            .filter(|pair| other.ranked.codes[pair[0] as usize] != other.ranked.codes[pair[1] as usize])
-            .count();
-        let commonest =
-            (0..=other.ranked.null_code()).map(|code| other.ranked.rows_with(code..code + 1)).max().unwrap_or(0);
-        4 * changes < rows.len() - commonest as usize
+        let (own, other) = (self.ranked, other.ranked);
+        let differ = |column: &Ranked, pair: &[u32]| column.codes[pair[0] as usize] != column.codes[pair[1] as usize];
+        let commonest = (0..=other.null_code()).map(|code| other.rows_with(code..code + 1)).max().unwrap_or(0);
+        let by_chance = 1.0 - f64::from(commonest) / other.codes.len() as f64;
+        let agree = |neighbours: Vec<&[u32]>| {
+            let changes = neighbours.iter().filter(|pair| differ(other, pair)).count();
+            neighbours.len() >= LEAST_PAIRS && 4.0 * (changes as f64) < by_chance * neighbours.len() as f64
+        };
+        // Where the sample has few rows of each value, most neighbours differ in both columns.
+        let neighbours = || own.sorted_rows.windows(2);
+        agree(neighbours().collect()) || agree(neighbours().filter(|pair| !differ(own, pair)).collect())
     }
 
     fn add_forms(&mut self, buckets: Buckets, transforms: &[KeyExpr]) {
