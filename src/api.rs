@@ -31,6 +31,10 @@ pub struct TableVerdict<'a> {
 }
 
 /// Does what `prunewise advise` does, on all cores.
+///
+/// ```no_run
+#[doc = include_str!("../examples/advise.rs")]
+/// ```
 pub fn advise(config: Config) -> Result<Advice> {
     on_deep_stacks(|| {
         let evidence = Evidence::load(config)?;

@@ -81,3 +81,11 @@ fn a_planted_address_is_in_no_error() {
         assert!(output.code == 2 && !output.stderr.contains("planted"), "{command:?}: {}", output.stderr);
     }
 }
+
+#[test]
+fn a_page_says_how_many_tables_it_leaves_out() {
+    let folder = Folder::new();
+    folder.write("log.sql", (0..2001).map(|n| format!("SELECT a FROM d.t{n};")).join("\n"));
+    let page = folder.run(&["advise", "log.sql", "--engine", "bigquery", "--format", "html"]).stdout;
+    assert!(page.matches("<details").count() == 2000 && page.contains("the first 2,000 of 2,001 tables"));
+}
