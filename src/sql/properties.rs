@@ -1,4 +1,4 @@
-//! What holds for any text at all. The fuzzer looks for texts that break these, and the tests keep those it found.
+//! What holds for any text at all. The fuzzer looks for texts that break these, and seeded tests try some.
 
 use std::sync::LazyLock;
 
@@ -44,7 +44,10 @@ pub fn fingerprint(text: &str, dialect: Dialect) {
         let shown = token.to_string();
         let is_literal = match token.token {
             Token::Word(_) | Token::Placeholder(_) => false,
-            Token::Number(..) => shown.len() > 4 && !masked.contains(['.', '-']),
+            // Digits may be part of a name, as in `project-12345.d.2024_sales`.
+            Token::Number(..) => {
+                shown.len() > 4 && masked.split([' ', '=', '<', '>', '(', ')', ',']).contains(&&*shown)
+            }
             _ => shown.len() > 4 && shown.ends_with(['\'', '"', '$']),
         };
         assert!(!is_literal, "{masked}");

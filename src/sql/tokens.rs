@@ -9,6 +9,9 @@ use super::fingerprint::{punctuation, statement_ends};
 use super::{NotAnalyzed, Result, repair};
 use crate::model::Dialect;
 
+/// In a string, stands for characters that were lost or not understood.
+pub const UNREAD: char = char::REPLACEMENT_CHARACTER;
+
 const MAX_BYTES: usize = 16 << 20;
 /// Every token is punctuation or follows some, so this bounds memory before any is spent.
 const MAX_PUNCTUATION: usize = 2_000_000;
@@ -114,7 +117,28 @@ pub fn as_written(piece: Piece, dialect: Dialect) -> Result<Vec<TokenWithSpan>> 
             return Err(ParserError::RecursionLimitExceeded.into());
         }
     }
+    if text.contains('\\') && grammar(dialect).supports_string_literal_backslash_escape() {
+        mark_unread_escapes(&mut tokens, piece);
+    }
     Ok(tokens)
+}
+
+/// The tokenizer reads `'\u00e9'` as `u00e9` and `'\%'` as `%`. A string with any but the plainest escapes is marked
+/// as not known, so that no filter rests on it.
+fn mark_unread_escapes(tokens: &mut [TokenWithSpan], piece: Piece) {
+    let mut offset_of = piece.offsets();
+    for TokenWithSpan { token, span } in tokens {
+        if let Token::SingleQuotedString(value)
+        | Token::DoubleQuotedString(value)
+        | Token::TripleSingleQuotedString(value)
+        | Token::TripleDoubleQuotedString(value)
+        | Token::NationalStringLiteral(value) = token
+        {
+            let written = &piece.text[offset_of(span.start)..offset_of(span.end)];
+            let mut escapes = written.split(r"\\").flat_map(|part| part.split('\\').skip(1));
+            value.extend(escapes.any(|escape| !escape.starts_with(['\'', '"', 'n', 'r', 't'])).then_some(UNREAD));
+        }
+    }
 }
 
 pub fn parser(tokens: Vec<TokenWithSpan>, dialect: Dialect) -> Parser<'static> {

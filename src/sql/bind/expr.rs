@@ -11,6 +11,7 @@ use crate::model::{Barrier, Dialect, Name, Step, Type, Value, WhyOpaque};
 use crate::sql::names::same;
 use crate::sql::plan::{Body, Subquery};
 use crate::sql::term::{Constant, Term};
+use crate::sql::tokens::UNREAD;
 use crate::sql::transform::Op;
 use crate::sql::{Result, ddl, functions};
 
@@ -39,7 +40,11 @@ fn literal(value: &ast::Value) -> Constant {
         | V::DoubleQuotedRawStringLiteral(text)
         | V::NationalStringLiteral(text)
         | V::EscapedStringLiteral(text)
-        | V::DollarQuotedString(ast::DollarQuotedString { value: text, .. }) => Constant::Value(Value::text(text)),
+        | V::DollarQuotedString(ast::DollarQuotedString { value: text, .. })
+            if !text.contains(UNREAD) =>
+        {
+            Constant::Value(Value::text(text))
+        }
         _ => Constant::Unknown,
     }
 }

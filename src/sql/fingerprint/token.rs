@@ -100,6 +100,12 @@ pub(super) fn number_at(bytes: &[u8], at: usize, dialect: Dialect) -> (usize, bo
     };
     // `10L`, `1.5BD` and `0xFF` are numbers; `2024_sales` is not.
     let suffixed = run(end, is_word);
+    // Some engines take `x=12AND y` for `x=12 AND y`.
+    const NEXT_WORDS: [&str; 11] =
+        ["AND", "OR", "THEN", "WHEN", "ELSE", "END", "FROM", "GROUP", "ORDER", "LIMIT", "UNION"];
+    if !in_name && NEXT_WORDS.iter().any(|word| bytes[end..suffixed].eq_ignore_ascii_case(word.as_bytes())) {
+        return (end, true);
+    }
     let is_suffix = suffixed - end <= 2 || bytes[at..].starts_with(b"0x");
     let is_number =
         !in_name && (is_suffix || bytes[end..suffixed].iter().all(|&byte| byte == b'_' || byte.is_ascii_digit()));

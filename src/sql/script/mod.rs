@@ -224,7 +224,7 @@ impl<'a> Script<'a> {
                     ),
                     next,
                 ) if next.is_none_or(|next| next.token == Token::RParen || is_any(next, &["USING", "INTO"])) => {
-                    self.quoted(text)
+                    self.quoted(text.trim_end_matches(tokens::UNREAD))
                 }
                 _ => self.subqueries(&tokens),
             },
