@@ -48,7 +48,8 @@ pub fn fingerprint(text: &str, dialect: Dialect) {
             Token::Number(..) => {
                 shown.len() > 4 && masked.split([' ', '=', '<', '>', '(', ')', ',']).contains(&&*shown)
             }
-            _ => shown.len() > 4 && shown.ends_with(['\'', '"', '$']),
+            _ if shown.ends_with('"') => shown.len() > 4 && matches!(dialect, Dialect::BigQuery | Dialect::Databricks),
+            _ => shown.len() > 4 && shown.ends_with(['\'', '$']),
         };
         assert!(!is_literal, "{masked}");
     }
