@@ -189,9 +189,13 @@ fn rows_and_columns_outside_a_scan_do_not_affect_the_result() {
     super::on_large_stack(|| {
         let catalog = Catalog::new((0..TABLES).map(table).collect());
         let (mut filtered, mut with_rows) = (0, 0);
-        for (sql, tables) in super::seeds(500).filter_map(generate) {
+        let doubling = (1..10).map(|n| format!("c{n} AS (SELECT 1 FROM c{0} AS a, c{0} AS b)", n - 1)).join(", ");
+        for (round, (sql, tables)) in super::seeds(500).filter_map(generate).enumerate() {
+            // Beside CTEs that are too many to write out, the query's own CTE is read once for all its uses.
+            let text =
+                if round % 2 == 0 { sql.clone() } else { format!("WITH {doubling} SELECT q.* FROM ({sql}) AS q, c9") };
             let scans =
-                analyze(&sql, &Context::new(DIALECT, &catalog)).unwrap_or_else(|why| panic!("{why}: {sql}")).scans;
+                analyze(&text, &Context::new(DIALECT, &catalog)).unwrap_or_else(|why| panic!("{why}: {sql}")).scans;
             let cut = tables.iter().enumerate().map(|(index, rows)| {
                 let own = scans.iter().filter(|scan| scan.table == table(index).name).collect_vec();
                 let is_read = |name: &str| {
