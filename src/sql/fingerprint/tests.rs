@@ -61,6 +61,7 @@ fn masking_leaves_no_literal_or_comment() {
         (Snowflake, "WHERE a IN (1, /* x */ 2) AND b=0xFF AND c = .5", "WHERE a IN (?) AND b=? AND c = .?"),
         (Trino, "EXECUTE IMMEDIATE 'SELECT ''secret''' USING 4", "EXECUTE IMMEDIATE ? USING ?"),
         (Redshift, "WHERE a=4111AND b=2OR c", "WHERE a=?AND b=?OR c"),
+        (Snowflake, "WHERE a =\u{a0}$$secret$$", "WHERE a =\u{a0}?"),
         (BigQuery, "AS $$ a $$$$ secret $$", "AS ??"),
         (ClickHouse, "WHERE a = 'cut o", "WHERE a = ?"),
         (BigQuery, "WHERE a = 1 AND\u{a0}b =\u{a0}4111", "WHERE a = ? AND\u{a0}b =\u{a0}?"),

@@ -2,6 +2,7 @@
 
 use memchr::{memchr, memchr2, memmem};
 
+use super::NO_BREAK_SPACE;
 use crate::model::Dialect;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -44,7 +45,11 @@ pub(super) fn token_at(bytes: &[u8], at: usize, dialect: Dialect) -> Option<Toke
         }
         ([b'\'', ..], _) | ([b'"', ..], BigQuery) => (Kind::Text, quoted_length(rest, 1, dialect != Trino)),
         ([b'"' | b'`', ..], _) => (Kind::QuotedName, quoted_length(rest, 1, matches!(dialect, BigQuery | ClickHouse))),
-        ([b'$', after @ ..], _) if !before.last().is_some_and(|&b| is_word(b)) || before.ends_with(b"$$") => {
+        ([b'$', after @ ..], _)
+            if !before.last().is_some_and(|&b| is_word(b))
+                || before.ends_with(b"$$")
+                || before.ends_with(NO_BREAK_SPACE) =>
+        {
             let tag = after.iter().take_while(|byte| byte.is_ascii_alphabetic() || **byte == b'_').count();
             let opening = rest.get(..tag + 2).filter(|opening| opening.ends_with(b"$"))?;
             (Kind::Text, memmem::find(&rest[opening.len()..], opening).map(|inside| inside + 2 * opening.len()))
