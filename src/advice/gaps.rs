@@ -1,22 +1,24 @@
 //! What the evidence on a table lacks, and what to do about it.
 
+use std::ops::Bound;
+
 use itertools::Itertools;
 
+use super::row_count::RowsSource;
 use super::study::Study;
 use crate::config::Objective;
 use crate::cost::CostModel;
 use crate::keys::admitted;
 use crate::model::units::{count, counted, percent};
-use crate::model::{Name, ValueSet};
-use crate::simulate::Read;
+use crate::model::{Name, Value, ValueSet, bound_value};
 
 /// With fewer sampled rows there is no verdict, and with fewer than `THIN_SAMPLE` a caveat.
 const LEAST_SAMPLE: usize = 200;
 const THIN_SAMPLE: usize = 5000;
 const THIN_LOG_DAYS: f64 = 7.0;
 const THIN_LOG_SCANS: f64 = 30.0;
-/// If a greater share of scans ask for times that the sample lacks, it is stale or not uniform.
-const MOST_MISSING: f64 = 1.0 / 3.0;
+/// If a greater share of scans ask for values beyond the sample's, it is stale or not uniform.
+const MOST_MISSING: f64 = 0.2;
 
 pub struct Gap {
     pub what: String,
@@ -51,7 +53,11 @@ impl Study<'_> {
                 "Add the table's full CREATE TABLE statement, as the warehouse shows it, to `schema`.",
             );
         }
-        if subject.rows_are_unknown {
+        if subject.rows_source == RowsSource::WholeScan {
+            let what = "The row count comes from the log's largest scan, so the model's agreement with the log does not confirm it, nor that the schema has today's keys.";
+            add(Weight::Caveat, what.into(), &format!("Set `rows` under [tables.\"{}\"].", subject.name));
+        }
+        if subject.rows_source == RowsSource::Unknown {
             let weight = if evidence.config.objective == Objective::Cost { Weight::Blocks } else { Weight::Caveat };
             let step =
                 format!("Set `rows` under [tables.\"{}\"], or pass a catalog export with row counts.", subject.name);
@@ -87,10 +93,11 @@ impl Study<'_> {
             );
         }
         let scans: f64 = self.reads().iter().map(|read| read.weight).sum();
-        if let Some((column, missing)) = self.most_missed_times().filter(|(_, missing)| *missing > MOST_MISSING * scans)
+        if let Some((column, missing)) =
+            self.most_missed_column().filter(|(_, missing)| *missing > MOST_MISSING * scans)
         {
             let what = format!(
-                "{} of scans ask only for values of {column} from before or after the whole sample.",
+                "{} of scans ask only for values of {column} below or above all of the sample's.",
                 percent(missing / scans)
             );
             add(
@@ -109,17 +116,25 @@ impl Study<'_> {
         gaps
     }
 
-    /// The date or time column on which most scans lie outside the sample's span, and how many do.
-    fn most_missed_times(&self) -> Option<(&Name, f64)> {
-        let times = self.estimator.simulator.rows.columns.iter().filter(|column| column.kind.is_temporal());
-        let missed = times.filter_map(|column| {
+    /// The column on which most scans lie outside the sample's span, and how many do.
+    fn most_missed_column(&self) -> Option<(&Name, f64)> {
+        let missed = self.estimator.simulator.rows.columns.iter().filter_map(|column| {
             let (first, last) = column.ranked.range()?;
             let span = ValueSet::of([first.clone(), last.clone()]).hull();
-            let misses = |read: &&Read| {
-                let asked = admitted(&read.filter, &column.name, column.kind);
-                !asked.null && !asked.spans().is_empty() && !asked.intersects(&span)
-            };
-            Some((&column.name, self.reads().iter().filter(misses).map(|read| read.weight).sum::<f64>()))
+            // Any sample may lack the far tail of a number, or one rare value. It should not lack recent times.
+            let is_time = column.kind.is_temporal();
+            let is_closed =
+                |(low, high): &(Bound<Value>, Bound<Value>)| bound_value(low).and(bound_value(high)).is_some();
+            let asked =
+                self.reads().iter().map(|read| (admitted(&read.filter, &column.name, column.kind), read.weight));
+            let outside = asked.filter(|(set, _)| {
+                !set.null
+                    && !set.spans().is_empty()
+                    && !set.intersects(&span)
+                    && (is_time || set.spans().iter().all(is_closed))
+            });
+            let (sets, weights): (Vec<_>, Vec<f64>) = outside.unzip();
+            (is_time || !sets.iter().all_equal()).then(|| (&column.name, weights.iter().sum::<f64>()))
         });
         missed.max_by(|a, b| a.1.total_cmp(&b.1))
     }

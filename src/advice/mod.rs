@@ -17,6 +17,7 @@ mod plan;
 mod prices;
 mod profiles;
 mod reads;
+mod row_count;
 mod saving;
 mod shapes;
 mod side_effects;

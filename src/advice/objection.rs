@@ -58,6 +58,8 @@ fn shortfall(study: &Study, finalist: &Finalist, tried: &Tried, plan: &Plan) -> 
             "minimum charges eat".into()
         };
         Some(format!("reads {fewer} fewer bytes, but {eater} the saving"))
+    } else if saving.monthly_net.likely < 0.005 && saving.payback_months.is_none_or(|months| months > horizon) {
+        Some(format!("reads {fewer} fewer bytes, but under a cent a month does not repay a rebuild"))
     } else if saving.payback_months.is_none_or(|months| months > horizon) {
         Some(format!(
             "reads {fewer} fewer bytes, but {} a month does not repay a rebuild of {} within {horizon} months",

@@ -8,6 +8,7 @@ use super::data::{Basis, Known};
 use super::joins::{Carried, carry_over_joins};
 use super::parameters::with_drawn_parameters;
 use super::reads::{open_questions, reads_of, sampled_runs};
+use super::row_count::{RowsSource, estimated_rows};
 use crate::config::TableSettings;
 use crate::error::{Error, Result};
 use crate::evidence::Evidence;
@@ -30,8 +31,7 @@ pub struct Subject {
     /// The schema does not show whether the table has keys today, so it is taken to have none.
     pub keys_are_unknown: bool,
     pub rows: f64,
-    /// Nothing says how many rows the table has, so the sample stands for all of it.
-    pub rows_are_unknown: bool,
+    pub rows_source: RowsSource,
     pub widths: Widths,
     pub reads: Vec<Read>,
     /// Joined tables whose filters could prune this one, but which have no sample.
@@ -112,11 +112,10 @@ impl Subject {
         }
         let widths = Widths::new(&table, &profile, declared_rows, stored_per_byte);
         let mut reads = reads_of(evidence, name, &runs, &widths);
-        let (rows, rows_basis) = match declared_rows {
-            Some(rows) => (Some(rows), None),
-            None => estimated_rows(evidence, &table, &widths, &reads),
+        let (rows, rows_source) = match declared_rows {
+            Some(rows) => (Some(rows), RowsSource::Stated),
+            None => estimated_rows(evidence, &table, keys_are_unknown, &widths, &reads),
         };
-        let rows_are_unknown = rows.is_none();
         let rows = rows.unwrap_or(0.0).max(if counted_rows.is_some() {
             profile.rows as f64
         } else {
@@ -124,7 +123,7 @@ impl Subject {
         });
 
         let is_synthetic = counted_rows.is_some();
-        let mut basis = Vec::from_iter(rows_basis);
+        let mut basis = Vec::from_iter(rows_source.basis());
         basis.push(Basis::new(
             Known::Simulated,
             match is_synthetic {
@@ -161,7 +160,7 @@ impl Subject {
             is_synthetic,
             keys_are_unknown,
             rows,
-            rows_are_unknown,
+            rows_source,
             widths,
             reads,
             unsampled_dimensions: carried.unsampled,
@@ -203,23 +202,4 @@ fn add_ingestion_time(
     let aliases: Vec<_> = absent.map(|name| column.alias(name.to_uppercase().into())).collect();
     profile.columns.extend(aliases);
     Ok(())
-}
-
-fn estimated_rows(evidence: &Evidence, table: &Table, widths: &Widths, reads: &[Read]) -> (Option<f64>, Option<Basis>) {
-    let tariff = evidence.engine.tariff();
-    let from_size = table.bytes.map(|bytes| (bytes as f64 / tariff.stored_per_byte / widths.row, "the table's size"));
-    let scanned = reads.iter().filter(|read| read.scans_in_statement == 1 && read.width > 0.0).filter_map(|read| {
-        read.usage
-            .rows_read
-            .map(|rows| rows as f64)
-            .or(read.usage.bytes_read.map(|bytes| bytes as f64 / tariff.compression / read.width))
-    });
-    let found = from_size
-        .or_else(|| scanned.reduce(f64::max).map(|rows| (rows, "the largest scan in the log")))
-        .filter(|(rows, _)| rows.is_normal());
-    let text = match found {
-        Some((_, source)) => format!("The row count comes from {source}; set `rows` if it is wrong."),
-        None => "Nothing gives the row count, so the sample is taken as the whole table; set `rows`.".into(),
-    };
-    (found.map(|(rows, _)| rows.round()), Some(Basis::new(Known::Assumed, text)))
 }

@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::data::{Basis, BlockMap, Calibration, Histogram, Known, Plan, RunnerUp, Verdict};
 use super::gaps::Weight;
 use super::incumbent::Incumbent;
+use super::row_count::RowsSource;
 use super::study::Study;
 use super::subject::Subject;
 use crate::dbt::ModelChange;
@@ -87,7 +88,10 @@ impl TableAdvice {
         self.basis = study.basis.clone();
         self.histograms = study.histograms(&subject.table.layout);
         let is_filtered = study.reads().iter().any(|read| !read.filter.tests().is_empty());
-        let size = (!subject.rows_are_unknown).then(|| subject.bytes());
+        // A log that shows far more read than the model allows shows a larger table too.
+        let unexplained = study.calibration.as_ref().filter(|calibration| !calibration.explains_log);
+        let shortfall = unexplained.map_or(1.0, |calibration| (1.0 + calibration.miss).min(1.0));
+        let size = (subject.rows_source != RowsSource::Unknown).then(|| subject.bytes() / shortfall);
         let gaps = study.gaps();
         let gap =
             |weight| gaps.iter().find(|gap| gap.weight == weight).map(|gap| (Verdict::NeedsData, gap.what.clone()));

@@ -65,7 +65,7 @@ impl Report for Printed {
 pub fn run(args: Args, common: &Common) -> Result<Outcome> {
     let name = TableName::from_dotted(&args.table);
     let planned = match &args.plan {
-        Some(path) => recommended(path, &name)?,
+        Some(path) => recommended(path, &name, common)?,
         None => named(&args.layout.keys(), &name, common)?,
     };
     planned.migration.stops.iter().for_each(|reason| warn(reason));
@@ -111,8 +111,9 @@ fn named(keys: &LayoutSql, name: &TableName, common: &Common) -> Result<Planned>
     Ok(Planned { migration, dbt: project.and_then(|project| dbt::model_change(project, engine, table, &layout)) })
 }
 
-fn recommended(path: &Path, name: &TableName) -> Result<Planned> {
+fn recommended(path: &Path, name: &TableName, common: &Common) -> Result<Planned> {
     let mut report = plan::read(path)?;
+    report.check_engine(common.config(&[])?.engine, path)?;
     let names =
         Catalog::new(report.tables.iter().map(|table| Table::named(TableName::from_dotted(&table.name))).collect());
     let advised = names.position(name).map(|place| report.tables.swap_remove(place)).ok_or_else(|| {

@@ -94,6 +94,17 @@ pub fn read_plan(path: &Path) -> Result<Vec<PlannedTable>> {
 }
 
 impl Report {
+    /// `asked` is the engine of the flags or the config.
+    pub fn check_engine(&self, asked: Option<EngineName>, path: &Path) -> Result<()> {
+        match asked.zip(self.engine).filter(|(asked, planned)| asked != planned) {
+            Some((asked, planned)) => Err(Error::file(
+                path,
+                format!("the plan is for {planned:?}, and the settings for {asked:?}; leave out the engine"),
+            )),
+            None => Ok(()),
+        }
+    }
+
     /// The tables that the report, which came from `path`, says to change.
     pub fn changes(self, path: &Path) -> Result<Vec<PlannedTable>> {
         let planned = self.tables.into_iter().filter_map(|Advised { name, current, recommended, .. }| {

@@ -29,12 +29,7 @@ pub struct Args {
 pub fn run(args: Args, common: &Common) -> Result<Outcome> {
     let file = plan::read(&args.plan)?;
     let config = common.config(&[])?;
-    if let Some((asked, planned)) = config.engine.zip(file.engine).filter(|(asked, planned)| asked != planned) {
-        return Err(Error::file(
-            &args.plan,
-            format!("the plan is for {planned:?}, and the settings for {asked:?}; leave out the engine"),
-        ));
-    }
+    file.check_engine(config.engine, &args.plan)?;
     let evidence = Evidence::without_log(Config { engine: config.engine.or(file.engine), ..config })?;
     evidence.warnings.iter().for_each(|warning| warn(warning));
     let widened = file.changes(&args.plan)?.into_iter().filter(|table| !table.layout.derived.is_empty());

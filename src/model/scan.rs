@@ -115,7 +115,7 @@ pub struct Join {
 pub struct Write {
     pub table: TableName,
     pub kind: WriteKind,
-    /// The columns that an UPDATE or MERGE sets in existing rows.
+    /// The columns that an UPDATE or MERGE sets in existing rows, or that `* REPLACE` swaps in a copy of them.
     pub updated: Vec<Name>,
     pub temporary: bool,
     /// It names, replaces or drops whole partitions, and so would hit other rows under another partition key.

@@ -53,7 +53,14 @@ pub fn savings(saving: &Saving, work_unit: &str) -> String {
         Some(months) if months < 1.0 => {
             format!("repaid in {}", counted((months * 30.0).ceil().max(1.0), "day", "days"))
         }
-        Some(months) => format!("repaid in {} months", three_digits(months)),
+        Some(months) if saving.monthly_net.low > 0.0 => {
+            format!(
+                "repaid in {} months, or {} at the low end",
+                three_digits(months),
+                three_digits(saving.rebuild / saving.monthly_net.low)
+            )
+        }
+        Some(months) => format!("repaid in {} months, or never at the low end", three_digits(months)),
         None => "never repaid".into(),
     };
     let reads = if reads.is_empty() { "Nothing".into() } else { reads };

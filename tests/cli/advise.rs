@@ -356,3 +356,24 @@ fn without_a_schema_keys_are_spelled_as_the_log_spells_them() {
     assert_eq!(table["recommended"]["layout"]["cluster_by"], serde_json::json!(["CITY"]));
     assert!(table["caveats"].to_string().contains("whether the table has keys today"));
 }
+
+#[test]
+fn a_sample_of_only_the_lowest_values_gets_no_verdict() {
+    let queries =
+        [7, 8].map(|stars| format!("SELECT * FROM foodwagon.orders WHERE restaurant_ratings BETWEEN {stars} AND 9"));
+    let table = advise(&folder("", &[(&queries[0], 30), (&queries[1], 30), (BY_CITY, 40)], ""));
+    assert_verdict(&table, "needs_data", "60% of scans ask only for values of restaurant_ratings");
+}
+
+#[test]
+fn a_table_is_not_taken_for_small_on_a_wrong_count_or_a_pruned_scan() {
+    let folder = folder("", &[], "[table]\nrows = 50_000");
+    write_log(&folder, 100, BY_CITY, |_| serde_json::json!({"total_bytes_processed": 8e8}));
+    assert_verdict(&advise(&folder), "needs_data", "does not explain the log");
+
+    let config = std::fs::read_to_string(folder.path().join("prunewise.toml")).unwrap();
+    folder.write("prunewise.toml", config.replace("rows = 50_000", ""));
+    assert_verdict(&advise(&folder), "change", "fewer bytes");
+    folder.write("schema.sql", format!("CREATE TABLE foodwagon.orders ({COLUMNS}) CLUSTER BY city"));
+    assert_verdict(&advise(&folder), "needs_data", "how many rows");
+}

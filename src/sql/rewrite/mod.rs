@@ -6,7 +6,7 @@
 
 mod edits;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
@@ -17,7 +17,7 @@ use super::script::{self, Analysis};
 use super::{Context, Result, tokens};
 use crate::engine::Spelling;
 use crate::keys::{admitted, implied, is_known, result_type};
-use crate::model::{Column, Columns, Filter, KeyExpr, Name, Scan, Table, TableName, ValueSet, WriteKind};
+use crate::model::{Column, Columns, Dialect, Filter, KeyExpr, Name, Scan, Table, TableName, ValueSet, WriteKind};
 
 /// A table and the columns that are added to it.
 #[derive(Debug, Clone)]
@@ -56,12 +56,42 @@ pub fn rewrite(text: &str, context: &Context, plans: &[NewColumns]) -> Result<Re
     }
     additions.sort_by_key(|addition| before.mentions[addition.mention].name.span.start);
 
+    // What does not read back as intended is left out, and the rest gets one more try.
+    let mut wanted = additions.iter().collect_vec();
+    for _ in 0..2 {
+        let (rewritten, made) = insert(text, context.dialect, &before, &wanted, &mut notes)?;
+        let misread = match made.is_empty() {
+            true => Some(BTreeSet::new()),
+            false => analyze(&rewritten).ok().and_then(|after| misread_mentions(&before, &after, &made)),
+        };
+        let Some(misread) = misread else { break };
+        if misread.is_empty() {
+            return Ok(Rewritten { text: rewritten, added: made.len(), notes: notes.into_iter().unique().collect() });
+        }
+        notes.extend(misread.iter().map(|&mention| {
+            let line = before.mentions[mention].name.span.start.line;
+            format!("line {line}: a filter there would change what the statement's names mean; add it yourself")
+        }));
+        wanted.retain(|addition| !misread.contains(&addition.mention));
+    }
+    notes.push("the added filters did not read back as intended, so the SQL is left as it was".into());
+    Ok(Rewritten { text: text.into(), added: 0, notes: notes.into_iter().unique().collect() })
+}
+
+/// The text with those of the additions, which are in its order, that have a safe place.
+fn insert<'a>(
+    text: &str,
+    dialect: Dialect,
+    analysis: &Analysis,
+    additions: &[&'a Addition<'a>],
+    notes: &mut Vec<String>,
+) -> Result<(String, Vec<&'a Addition<'a>>)> {
     let (mut rewritten, mut made) = (String::with_capacity(text.len()), Vec::new());
-    let mut pending = additions.iter().map(|addition| (addition, &before.mentions[addition.mention])).peekable();
-    for piece in tokens::pieces(text, context.dialect) {
-        let mut edits = Edits::new(piece, context.dialect)?;
+    let mut pending = additions.iter().map(|&addition| (addition, &analysis.mentions[addition.mention])).peekable();
+    for piece in tokens::pieces(text, dialect) {
+        let mut edits = Edits::new(piece, dialect)?;
         while let Some((addition, mention)) = pending.next_if(|(_, mention)| edits.reaches(mention)) {
-            match edits.add(mention, addition.condition(mention, Spelling(context.dialect))) {
+            match edits.add(mention, addition.condition(mention, Spelling(dialect))) {
                 Some(()) => made.push(addition),
                 None => {
                     notes.push(format!("found no safe place for a filter on {}; add it yourself", addition.column.name))
@@ -70,11 +100,7 @@ pub fn rewrite(text: &str, context: &Context, plans: &[NewColumns]) -> Result<Re
         }
         rewritten += &edits.apply();
     }
-    if !made.is_empty() && !analyze(&rewritten).is_ok_and(|after| is_as_intended(&before, &after, &made)) {
-        notes.push("the added filters did not read back as intended, so the statement is left as it was".into());
-        (rewritten, made) = (text.into(), Vec::new());
-    }
-    Ok(Rewritten { text: rewritten, added: made.len(), notes: notes.into_iter().unique().collect() })
+    Ok((rewritten, made))
 }
 
 impl Addition<'_> {
@@ -210,26 +236,26 @@ fn is_filtered(scan: &Scan, column: &Column, values: &ValueSet) -> bool {
     is_within(&admitted(&scan.filter, &column.name, column.kind), values, column)
 }
 
-/// Whether the edited text has the same scans, each with its new filter, and still finds every column that it named.
-fn is_as_intended(before: &Analysis, after: &Analysis, made: &[&Addition]) -> bool {
+/// The edited mentions whose scans lack their new filter, or no longer find a column that they named. `None` if the
+/// edits changed something else.
+fn misread_mentions(before: &Analysis, after: &Analysis, made: &[&Addition]) -> Option<BTreeSet<usize>> {
     let (old, new) = (&before.statement.scans, &after.statement.scans);
     let made = made.iter().into_group_map_by(|addition| Some(addition.mention));
-    old.len() == new.len()
-        && old.iter().zip(new).zip(&before.mention_of).all(|((old, new), mention)| {
-            let keeps_columns = match (&old.columns, &new.columns) {
-                (Columns::Named(old), Columns::Named(new)) => old.iter().all(|name| new.contains(name)),
-                (old, new) => matches!((old, new), (Columns::AllExcept(_), Columns::AllExcept(_))),
-            };
-            let mut own = made.get(mention).into_iter().flatten().peekable();
-            // `SELECT *` in a subquery does not pass on a pseudo-column.
-            let is_wrapped =
-                own.peek().is_some_and(|addition| before.mentions[addition.mention].place == Place::Subquery);
-            let loses_pseudo =
-                is_wrapped && old.filter.tests().iter().any(|test| pseudo_column(&test.column).is_some());
-            old.table == new.table
-                && old.joins.len() == new.joins.len()
-                && keeps_columns
-                && !loses_pseudo
-                && own.all(|addition| is_filtered(new, addition.column, &addition.values))
-        })
+    let changed = old.iter().zip(new).zip(&before.mention_of).filter(|((old, new), mention)| {
+        let keeps_columns = match (&old.columns, &new.columns) {
+            (Columns::Named(old), Columns::Named(new)) => old.iter().all(|name| new.contains(name)),
+            (old, new) => matches!((old, new), (Columns::AllExcept(_), Columns::AllExcept(_))),
+        };
+        let mut own = made.get(*mention).into_iter().flatten().peekable();
+        // `SELECT *` in a subquery does not pass on a pseudo-column.
+        let is_wrapped = own.peek().is_some_and(|addition| before.mentions[addition.mention].place == Place::Subquery);
+        let loses_pseudo = is_wrapped && old.filter.tests().iter().any(|test| pseudo_column(&test.column).is_some());
+        !(old.table == new.table
+            && old.joins.len() == new.joins.len()
+            && keeps_columns
+            && !loses_pseudo
+            && own.all(|addition| is_filtered(new, addition.column, &addition.values)))
+    });
+    let misread = changed.map(|(_, mention)| mention.filter(|_| made.contains_key(mention)));
+    (old.len() == new.len()).then(|| misread.collect())?
 }

@@ -1,12 +1,12 @@
 //! Statements that write a table: its name, and the query that feeds it.
 
 use super::{Script, Tokens};
-use crate::model::{Dialect, TableKind, TableName, Write, WriteKind};
+use crate::model::{Dialect, Name, Statement, TableKind, TableName, Write, WriteKind};
 use crate::sql::Result;
 use crate::sql::bind::Place;
 use crate::sql::names::{self, fold};
 use crate::sql::tokens::{holds_any, is_any, seek, starts_query, starts_with};
-use sqlparser::ast::ObjectName;
+use sqlparser::ast::{Ident, ObjectName};
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
 impl Script<'_> {
@@ -86,8 +86,11 @@ impl Script<'_> {
         let names = targets.into_iter().filter(|_| !has(&["FUNCTION", "DIRECTORY"]));
         let names =
             names.map(|at| self.name_after(head, at + 1, &["OVERWRITE", "TABLE"])).collect::<Result<Vec<_>>>()?;
+        let swapped = swapped_in_stars(&tokens[start..], self.dialect);
         if starts_query(&tokens, start) { self.trailing_query(tokens) } else { self.subqueries(&tokens[start..]) }?;
+        let first_write = self.pusher.statement.writes.len();
         names.iter().for_each(|name| self.write_rows(name, kind, by_partition));
+        self.mark_updated(first_write, &swapped);
         Ok(())
     }
 
@@ -117,6 +120,7 @@ impl Script<'_> {
             return Ok(());
         }
         let first_mention = self.binder.mentions.len();
+        let swapped = swapped_in_stars(&tokens[start..], self.dialect);
         let relation = self.query_from(tokens, start, true)?;
         if is_view {
             // The view outlives this text, so its definition must not be cut down to the uses that are seen here.
@@ -125,8 +129,19 @@ impl Script<'_> {
             return Ok(());
         }
         self.pusher.run(&relation)?;
+        let first_write = self.pusher.statement.writes.len();
         self.write(&name, WriteKind::Replace, temporary);
+        self.mark_updated(first_write, &swapped);
         Ok(())
+    }
+
+    /// A table that is filled from its own rows with some columns swapped is as good as updated.
+    fn mark_updated(&mut self, first_write: usize, columns: &[Name]) {
+        let Statement { scans, writes, .. } = &mut self.pusher.statement;
+        let from_itself = writes[first_write..]
+            .iter_mut()
+            .filter(|write| !columns.is_empty() && scans.iter().any(|scan| scan.table == write.table));
+        from_itself.for_each(|write| write.updated = columns.into());
     }
 
     pub(super) fn load(&mut self, tokens: &[TokenWithSpan]) -> Result<()> {
@@ -188,4 +203,25 @@ impl Script<'_> {
         }
         self.parsed(tokens)
     }
+}
+
+/// The names in `* REPLACE (..)` and `* EXCEPT (..)`: these columns may change while `*` copies the rest as they are.
+fn swapped_in_stars(tokens: &[TokenWithSpan], dialect: Dialect) -> Vec<Name> {
+    let mut swapped = Vec::new();
+    for star in (0..tokens.len()).filter(|&at| tokens[at].token == Token::Mul) {
+        let mut at = star + 1;
+        while tokens.get(at).is_some_and(|token| is_any(token, &["REPLACE", "EXCEPT", "EXCLUDE"])) {
+            let is_list = tokens.get(at + 1).is_some_and(|token| token.token == Token::LParen);
+            let end = if is_list { seek(tokens, at + 2, |_| false) } else { at + 1 };
+            let is_replace = is_any(&tokens[at], &["REPLACE"]);
+            for place in (at + 1..=end).filter(|&place| place < tokens.len()) {
+                let is_target = !is_replace || place + 1 == end || is_any(&tokens[place - 1], &["AS"]);
+                if let (Token::Word(word), true) = (&tokens[place].token, is_target) {
+                    swapped.push(fold(&Ident { quote_style: word.quote_style, ..Ident::new(&word.value) }, dialect));
+                }
+            }
+            at = end + 1;
+        }
+    }
+    swapped
 }
