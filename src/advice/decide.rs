@@ -101,7 +101,10 @@ impl TableAdvice {
         self.next_steps.push("Check `rows`, that the schema has today's layout, and that the sample is uniform and as recent as the log. `prunewise simulate` shows the miss for each shape.".into());
         Some(format!(
             "The model does not explain the log: for today's layout it gives {} times the {} that were measured, and misses by {} shape by shape.",
-            three_digits(1.0 + calibration.miss),
+            match 1.0 + calibration.miss {
+                ..0.01 => "under 0.01".into(),
+                times => three_digits(times),
+            },
             calibration.unit,
             percent(calibration.miss_by_shape),
         ))

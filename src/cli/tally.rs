@@ -59,7 +59,6 @@ pub fn run(args: Args, common: &Common) -> Result<Outcome> {
     let evidence = Evidence::read(args.log.config(common)?, Sampling::CountsOnly)?;
     evidence.warnings.iter().for_each(|warning| warn(warning));
     let report = tally(&evidence.workload);
-    // With tens of thousands of tables, the printed report is as large as the workload.
-    drop(evidence);
-    common.print(&report).map(|()| Outcome::Done)
+    // With tens of thousands of shapes, freeing the workload takes as long as printing.
+    rayon::join(|| common.print(&report), || drop(evidence)).0.map(|()| Outcome::Done)
 }
