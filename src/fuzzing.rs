@@ -1,4 +1,4 @@
-//! What the targets of `tests/fuzz` call. An input's first byte picks the engine, and the rest is its text.
+//! What the targets of `tests/.fuzz` call. An input's first byte picks the engine, and the rest is its text.
 
 use std::io::Write;
 
