@@ -6,7 +6,7 @@ use super::reads::has_parameter;
 use crate::keys::{next_period, period_start};
 use crate::model::{Comparison, Effect, Filter, Test, Type, Unit, Value, ValueSet};
 use crate::profile::Profile;
-use crate::simulate::{Read, map_tests};
+use crate::simulate::Read;
 
 /// A read with bind parameters is simulated with this many draws of them, if it stands for few other runs.
 const DRAWS: usize = 16;
@@ -26,7 +26,7 @@ pub fn with_drawn_parameters(profile: &Profile, reads: Vec<Read>) -> Vec<Read> {
 
 /// The values are drawn so that `row` passes: people ask for rows that exist.
 fn with_parameters(profile: &Profile, filter: &Filter, row: usize, rng: &mut fastrand::Rng) -> Filter {
-    map_tests(filter, &mut |test| {
+    filter.map_tests(&mut |test| {
         Filter::Test(Test { values: test.values.clone().or_else(|| draw(profile, test, row, rng)), ..test.clone() })
     })
 }

@@ -172,7 +172,7 @@ impl Filter {
     }
 
     /// This filter with every test replaced.
-    pub fn map_tests(&self, replace: &impl Fn(&Test) -> Filter) -> Filter {
+    pub fn map_tests(&self, replace: &mut impl FnMut(&Test) -> Filter) -> Filter {
         match self {
             Filter::And(parts) => Filter::And(parts.iter().map(|part| part.map_tests(replace)).collect()),
             Filter::Or(parts) => Filter::Or(parts.iter().map(|part| part.map_tests(replace)).collect()),

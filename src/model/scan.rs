@@ -77,7 +77,7 @@ impl Scan {
                 Some(std::ops::Bound::Included(Value::Time(micros)))
             })
         };
-        self.filter.map_tests(&|test| match &test.column {
+        self.filter.map_tests(&mut |test| match &test.column {
             column if self.moving.contains(column) => Filter::ALWAYS,
             column if self.in_session_zone.contains(column) => {
                 Filter::Test(Test { values: test.values.as_ref().and_then(in_any_zone), ..test.clone() })

@@ -21,7 +21,6 @@ mod tests;
 
 pub use arrangement::Arrangement;
 pub use estimate::{Estimate, Estimator, range_factor};
-pub use predicate::map_tests;
 pub use prepared::{PreparedKey, Role};
 pub use read::Read;
 pub use rows::Rows;

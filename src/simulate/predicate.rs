@@ -81,7 +81,7 @@ pub fn usable_part(filter: &Filter, storage: &Storage, usable: &impl Fn(&Test) -
 
 /// What the engine's min/max check makes of each test: long lists give up, and text is known only by its start.
 pub fn as_statistics_see(filter: &Filter, storage: &Storage) -> Filter {
-    map_tests(filter, &mut |test| match (test.comparison, &test.values) {
+    filter.map_tests(&mut |test| match (test.comparison, &test.values) {
         (Comparison::In(length), _) if length > storage.max_in_list => Filter::ALWAYS,
         (Comparison::In(_), Some(values)) if storage.in_list_is_range && values.points().is_some() => {
             Filter::Test(Test { values: Some(values.hull()), ..test.clone() })
@@ -90,18 +90,9 @@ pub fn as_statistics_see(filter: &Filter, storage: &Storage) -> Filter {
     })
 }
 
-pub fn map_tests(filter: &Filter, change: &mut impl FnMut(&Test) -> Filter) -> Filter {
-    match filter {
-        Filter::And(parts) => Filter::And(parts.iter().map(|part| map_tests(part, change)).collect()),
-        Filter::Or(parts) => Filter::Or(parts.iter().map(|part| map_tests(part, change)).collect()),
-        Filter::Test(test) => change(test),
-        Filter::Opaque(_) => filter.clone(),
-    }
-}
-
 /// Under a function of a float or decimal, an index cannot tell `x < 4` from `x <= 4`.
 pub fn with_closed_fractions(filter: &Filter, kind_of: &impl Fn(&str) -> Type) -> Filter {
-    map_tests(filter, &mut |test| {
+    filter.map_tests(&mut |test| {
         let closed = |bound: &Bound<Value>| bound_value(bound).cloned().map_or(Unbounded, Included);
         let close = |set: &ValueSet| {
             set.union(&ValueSet::from_spans(
